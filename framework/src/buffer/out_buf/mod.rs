@@ -1,6 +1,8 @@
 mod edit;
 mod queue;
 mod segments;
+#[cfg(all(test, not(netwright_loom)))]
+mod tests;
 
 use std::{fmt, io, mem};
 
@@ -132,9 +134,9 @@ impl OutBuf {
     /// Appends a range of a file, without reading it.
     ///
     /// # Panics
-    /// If the length would no longer fit in a `usize`.
+    /// If the length would exceed `isize::MAX`.
     pub fn put_file(&mut self, region: FileRegion) {
-        let fits = usize::try_from(region.len()).is_ok_and(|len| self.len().checked_add(len).is_some());
+        let fits = region.len().saturating_add(self.len() as u64) <= isize::MAX as u64;
         assert!(fits, "a file region of {} bytes is too long to queue", region.len());
         if !region.is_empty() {
             self.seal();

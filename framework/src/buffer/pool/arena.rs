@@ -38,6 +38,7 @@ impl Arena {
             config,
             issued: PoolStats::default(),
             exported: 0,
+            used_at_trim: 0,
         };
         Arc::new(Self {
             state: UnsafeCell::new(state),
@@ -63,7 +64,7 @@ impl Arena {
                 self.has_mail.store(true, Ordering::Relaxed);
             }
             // SAFETY: the arena is retired and we hold the lock.
-            None => unsafe { self.with_state(|state| drop(state.dismantle(header, Age::Idle))) },
+            None => unsafe { self.with_state(|state| state.free_retired(header)) },
         }
     }
 
@@ -111,6 +112,7 @@ pub(super) struct State {
     issued: PoolStats,
     /// Live blocks that may come back through the inbox.
     exported: usize,
+    used_at_trim: usize,
 }
 
 impl State {
@@ -189,6 +191,14 @@ impl State {
         }
     }
 
+    /// Nobody trims a retired arena, so it trims itself each time its use has halved.
+    fn free_retired(&mut self, header: Box<Header>) {
+        self.dismantle(header, Age::Idle);
+        if self.issued.used_bytes <= self.used_at_trim / 2 {
+            self.trim();
+        }
+    }
+
     fn dismantle(&mut self, mut header: Box<Header>, age: Age) -> Box<Header> {
         if let Memory::Pooled(slot) = mem::replace(&mut header.memory, Memory::Gone) {
             self.store.free(slot, age);
@@ -210,6 +220,7 @@ impl State {
             }
         }
         self.spare_headers.take_idle();
+        self.used_at_trim = self.issued.used_bytes;
         let holds_headers = self.cache.iter().chain([&self.spare_headers]).any(|stack| stack.len() > 0);
         self.store.trim() || holds_headers || self.exported > 0
     }

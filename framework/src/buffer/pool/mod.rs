@@ -14,6 +14,8 @@ mod chunk;
 mod config;
 mod export;
 mod local;
+#[cfg(all(test, netwright_loom))]
+mod loom_tests;
 mod mapping;
 mod size_class;
 mod spare;
@@ -21,6 +23,8 @@ mod stats;
 mod store;
 mod subpage;
 mod sync;
+#[cfg(all(test, not(netwright_loom)))]
+mod tests;
 mod utf8;
 mod view;
 mod writer;

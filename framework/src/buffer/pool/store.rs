@@ -209,6 +209,11 @@ impl Store {
         }
     }
 
+    #[cfg(all(test, not(netwright_loom)))]
+    pub(super) fn list_of_each_chunk(&self) -> Vec<usize> {
+        self.chunks.iter().flatten().map(|chunk| chunk.list).collect()
+    }
+
     fn chunk(&mut self, id: u32) -> &mut Chunk {
         self.chunks[id as usize].as_mut().expect("a chunk outlives its runs")
     }
