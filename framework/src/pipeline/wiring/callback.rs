@@ -1,0 +1,71 @@
+//! The checks on a callback's signature.
+
+use crate::pipeline::Outcome;
+use crate::{Error, Result};
+
+/// A value that a callback's parameter of type `P` can take.
+#[diagnostic::on_unimplemented(
+    message = "this parameter must be `{Self}`, not `{P}`",
+    label = "change this to `{Self}`"
+)]
+pub trait Parameter<P> {
+    /// The value as the parameter.
+    fn pass(self) -> P;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Parameter<T> for T {
+    #[inline(always)]
+    fn pass(self) -> T {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T> Parameter<&'a T> for &'a mut T {
+    #[inline(always)]
+    fn pass(self) -> &'a T {
+        self
+    }
+}
+
+/// Passes an argument to a callback.
+#[inline(always)]
+pub fn parameter<T: Parameter<P>, P>(value: T) -> P {
+    value.pass()
+}
+
+/// What a callback returned, as a result.
+#[inline(always)]
+pub fn outcome(returned: impl Outcome) -> Result<()> {
+    returned.into_result()
+}
+
+/// What a decoder that fires `F` may return.
+#[diagnostic::on_unimplemented(
+    message = "a decoder that fires `{F}` cannot return `{Self}`",
+    label = "change this to `Result<Option<{F}>>`",
+    note = "the item may be anything that is `Into<{F}>`, and the error any `std::error::Error + Send + Sync`"
+)]
+pub trait Decoded<F> {
+    /// The item and the error, converted.
+    fn convert(self) -> Result<Option<F>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<F, T: Into<F>, E: Into<Error>> Decoded<F> for Result<Option<T>, E> {
+    #[inline(always)]
+    fn convert(self) -> Result<Option<F>> {
+        match self {
+            Ok(Some(item)) => Ok(Some(item.into())),
+            Ok(None) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+/// What a decoder returned, as a result.
+#[inline(always)]
+pub fn decoded<F>(returned: impl Decoded<F>) -> Result<Option<F>> {
+    returned.convert()
+}

@@ -1,0 +1,136 @@
+//! The code that `#[handler]` generates.
+
+use super::callback::Callback;
+use super::model::{Direction, Model};
+use super::table::Param;
+use crate::syntax::Extent;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Generics, ReturnType, parse_quote};
+
+pub(super) fn handler(model: &Model) -> TokenStream {
+    let item = &model.item;
+    let (handler, wrapper) = (handler_impl(model), wrapper_impl(model));
+    quote! {
+        // A callback's signature is not its author's choice.
+        #[allow(
+            clippy::unused_self,
+            clippy::needless_pass_by_value,
+            clippy::needless_pass_by_ref_mut,
+            clippy::trivially_copy_pass_by_ref,
+            clippy::boxed_local,
+            clippy::missing_const_for_fn,
+            clippy::unnecessary_wraps
+        )]
+        #item
+        #handler
+        #wrapper
+    }
+}
+
+fn handler_impl(model: &Model) -> TokenStream {
+    let Model { item, private, callbacks, self_limited, .. } = model;
+    let (generics, _, bounds) = item.generics.split_for_impl();
+    let self_ty = &item.self_ty;
+    let types = |direction: &Direction| match direction {
+        Direction::Typed { takes, gives, .. } => (quote!(#takes), quote!(#gives)),
+        Direction::Relay => (quote!(#private::Nothing), quote!(#private::Nothing)),
+    };
+    let ((reads, fires), (accepts, writes)) = (types(&model.inbound), types(&model.outbound));
+    let flags = callbacks.iter().map(|callback| format_ident!("{}", callback.kind.flag()));
+    let shims = callbacks.iter().map(|callback| shim(callback, private));
+    quote! {
+        #[automatically_derived]
+        #[diagnostic::do_not_recommend]
+        impl #generics #private::Handler for #self_ty #bounds {
+            type Reads = #reads;
+            type Fires = #fires;
+            type Accepts = #accepts;
+            type Writes = #writes;
+            const SKIP: #private::SkipFlags =
+                #private::SkipFlags::all() #(.difference(#private::SkipFlags::#flags))*;
+            const SELF_LIMITED: bool = #self_limited;
+            #(#shims)*
+        }
+    }
+}
+
+/// The trait method that calls one callback. Each type that the user wrote passes through a bound of
+/// its own, so a wrong one is reported in its place.
+fn shim(callback: &Callback, private: &TokenStream) -> TokenStream {
+    let (mut params, mut arguments) = (Vec::new(), Vec::new());
+    for (index, (param, written)) in callback.params().enumerate() {
+        let name = format_ident!("netwright_{index}", span = Span::mixed_site());
+        let ty = match param {
+            Param::Context => quote!(&mut #private::Context<'_, Self>),
+            Param::Message => quote!(#written),
+            Param::Input => quote!(&mut #private::ByteBuf),
+            Param::Output => quote!(&mut #private::OutBuf),
+            Param::Value(_, ty) => {
+                let ty = format_ident!("{ty}");
+                quote!(#private::#ty)
+            }
+        };
+        params.push(quote!(#name: #ty));
+        arguments.push(match param {
+            Param::Message => quote!(#name),
+            _ => Extent::of(written).check(quote!(#private::parameter), quote!(#name)),
+        });
+    }
+    let method = &callback.sig.ident;
+    let name = Ident::new(&format!("on_{}", callback.kind.name), Span::call_site());
+    let (convert, output) = match callback.kind.decodes() {
+        true => (quote!(decoded), quote!(::core::option::Option<<Self as #private::Handler>::Fires>)),
+        false => (quote!(outcome), quote!(())),
+    };
+    let returned = match &callback.sig.output {
+        ReturnType::Type(_, ty) => Extent::of(ty),
+        ReturnType::Default => Extent::of(method),
+    };
+    let body = returned.check(quote!(#private::#convert), quote!(Self::#method(self, #(#arguments),*)));
+    quote! {
+        #[inline(always)]
+        fn #name(&mut self, #(#params),*) -> #private::Result<#output> #body
+    }
+}
+
+fn wrapper_impl(model: &Model) -> TokenStream {
+    let Model { item, private, .. } = model;
+    let mut generics = item.generics.clone();
+    let (inbound, reads, fires) = side(&model.inbound, "NetwrightIn", &mut generics, private);
+    let (outbound, accepts, writes) = side(&model.outbound, "NetwrightOut", &mut generics, private);
+    let (generics, _, bounds) = generics.split_for_impl();
+    let self_ty = &item.self_ty;
+    quote! {
+        #[automatically_derived]
+        #[diagnostic::do_not_recommend]
+        impl #generics #private::IntoStage<#reads, #fires, #accepts, #writes> for #self_ty #bounds {
+            type Stage = #private::Node<Self, #inbound, #outbound>;
+
+            #[inline]
+            fn into_stage(self) -> Self::Stage {
+                #private::Node::new(self)
+            }
+        }
+    }
+}
+
+/// The wrapper's marker for one direction, the type it takes and the type it gives.
+fn side(
+    direction: &Direction,
+    open: &str,
+    generics: &mut Generics,
+    private: &TokenStream,
+) -> (TokenStream, TokenStream, TokenStream) {
+    match direction {
+        Direction::Typed { marker, takes, gives } => {
+            let marker = format_ident!("{marker}");
+            (quote!(#private::#marker), takes.to_token_stream(), gives.to_token_stream())
+        }
+        Direction::Relay => {
+            let any = format_ident!("{open}");
+            generics.params.push(parse_quote!(#any: 'static));
+            (quote!(#private::Relay<#any>), quote!(#any), quote!(#any))
+        }
+    }
+}
