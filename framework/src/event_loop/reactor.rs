@@ -106,9 +106,11 @@ pub(crate) mod faults {
     use std::cell::RefCell;
     use std::collections::VecDeque;
     use std::io;
+    use std::sync::mpsc::Sender;
 
     thread_local! {
         static POLLS: RefCell<VecDeque<io::Result<()>>> = const { RefCell::new(VecDeque::new()) };
+        static WAITING: RefCell<Option<Sender<()>>> = const { RefCell::new(None) };
     }
 
     pub(crate) fn wake_empty(times: usize) {
@@ -119,7 +121,16 @@ pub(crate) mod faults {
         POLLS.with_borrow_mut(|polls| polls.extend((0..times).map(|_| Err(kind.into()))));
     }
 
+    /// Signals the first poll that goes to the system again.
+    pub(crate) fn when_exhausted(signal: Sender<()>) {
+        WAITING.set(Some(signal));
+    }
+
     pub(super) fn next_poll() -> Option<io::Result<()>> {
-        POLLS.with_borrow_mut(VecDeque::pop_front)
+        let outcome = POLLS.with_borrow_mut(VecDeque::pop_front);
+        if outcome.is_none() {
+            WAITING.take().map(|signal| signal.send(()));
+        }
+        outcome
     }
 }

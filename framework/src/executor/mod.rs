@@ -9,6 +9,8 @@ mod current;
 mod error;
 mod futures;
 mod inbox;
+#[cfg(all(test, netwright_loom))]
+mod loom_tests;
 mod manual;
 mod remote;
 mod residents;
@@ -18,6 +20,8 @@ mod slab;
 pub(crate) mod stall;
 pub(crate) mod sync;
 mod task;
+#[cfg(test)]
+mod tests;
 mod timers;
 
 use std::cell::{Cell, RefCell};

@@ -15,6 +15,8 @@
 
 mod completer;
 mod future;
+#[cfg(all(test, netwright_loom))]
+mod loom_tests;
 mod notify;
 mod shared;
 

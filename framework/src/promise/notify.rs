@@ -9,10 +9,10 @@ use crate::executor::sync::unpoisoned;
 use crate::executor::{Submit, guard};
 
 /// Listeners that complete further promises nest this deep before they go through a queue.
-const MAX_DEPTH: u8 = 8;
+const MAX_DEPTH: u32 = 8;
 
 thread_local! {
-    static DEPTH: Cell<u8> = const { Cell::new(0) };
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
     /// Notifications that were too deep and have no loop to go to. The outermost one runs them.
     static TOO_DEEP: RefCell<VecDeque<Box<dyn FnOnce()>>> = const { RefCell::new(VecDeque::new()) };
 }
@@ -49,14 +49,14 @@ impl<T: Clone + Send + 'static> Shared<T> {
         if depth >= MAX_DEPTH && self.postpone() {
             return;
         }
-        DEPTH.set(depth.saturating_add(1));
+        DEPTH.set(depth + 1);
         self.run_listeners();
         if depth == 0 {
             while let Ok(Some(notification)) = TOO_DEEP.try_with(|queue| queue.borrow_mut().pop_front()) {
                 notification();
             }
         }
-        DEPTH.set(depth);
+        DEPTH.set(DEPTH.get() - 1);
     }
 
     /// Fails only while the thread is exiting.
