@@ -3,8 +3,10 @@ use std::future::pending;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Instant;
 
 use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, Recorder, SharedString, Unit};
+use netwright::buffer::{ByteBuf, PoolConfig, pool_stats};
 use netwright::event_loop::EventLoop;
 
 use crate::support::*;
@@ -24,6 +26,23 @@ fn stats_count_the_backlog_timers_and_futures() {
         (event_loop.name(), 3, 1, 1)
     );
     stop(&group);
+}
+
+#[test]
+fn a_loop_has_the_pool_it_was_given_and_trims_it_when_idle() {
+    let config = PoolConfig::new(4096, 6).unwrap();
+    let (_group, event_loop) = one_loop_with(|builder| builder.pool(config).idle_trim(10 * MS));
+    let burst = || {
+        let _buffers: Vec<_> = (0..256).map(|_| ByteBuf::from(&[7; 4096][..])).collect();
+        pool_stats()
+    };
+    let (peak, start) = (event_loop.submit(burst).wait().unwrap(), Instant::now());
+    assert_eq!(peak.reserved_bytes, peak.chunks * config.chunk_size());
+    let idle = |pool: netwright::buffer::PoolStats| pool.cached_buffers == 0 && pool.chunks <= 1;
+    while !idle(event_loop.stats().wait().unwrap().pool) {
+        assert!(start.elapsed() < LONG, "the pool keeps its memory");
+        thread::sleep(MS);
+    }
 }
 
 #[derive(Default)]

@@ -121,7 +121,6 @@ fn a_fixed_rate_makes_up_for_missed_runs() {
     let held = block(&event_loop);
     let timer = event_loop.schedule_at_fixed_rate(Duration::ZERO, 20 * MS, notes.task("tick")).unwrap();
     thread::sleep(100 * MS);
-    event_loop.schedule(Duration::ZERO, || {}).unwrap();
     drop(held);
     // Each missed run takes one turn. A loop that waited out its periods would need these turns many times over.
     for _ in 0..8 {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{EventLoopGroup, LoopError, RejectionPolicy, SelectStrategy};
 use crate::Result;
+use crate::buffer::PoolConfig;
 use crate::executor::{BlockingLimits, MAX_DELAY, QueueLimits};
 
 const MIN_QUEUE_LIMIT: usize = 16;
@@ -32,6 +33,7 @@ pub(super) struct Settings {
     pub(super) rebuild_threshold: Option<u32>,
     pub(super) blocking: BlockingLimits,
     pub(super) stall_warning: Option<Duration>,
+    pub(super) pool: PoolConfig,
     pub(super) idle_trim: Duration,
 }
 
@@ -46,6 +48,7 @@ impl Default for EventLoopGroupBuilder {
             rebuild_threshold: Some(512),
             blocking: BlockingLimits::default(),
             stall_warning: Some(Duration::from_millis(100)),
+            pool: PoolConfig::default(),
             idle_trim: Duration::from_secs(10),
         })
     }
@@ -125,7 +128,13 @@ impl EventLoopGroupBuilder {
         self
     }
 
-    /// Pooled memory that has been idle for this long is given back to the system; 10 s by default.
+    /// The shape of each loop's buffer pool.
+    pub fn pool(mut self, config: PoolConfig) -> Self {
+        self.0.pool = config;
+        self
+    }
+
+    /// Pooled memory goes back to the system by the time it has been idle for this long; 10 s by default.
     pub fn idle_trim(mut self, idle: Duration) -> Self {
         self.0.idle_trim = idle.min(MAX_DELAY);
         self

@@ -10,8 +10,8 @@ use super::builder::Settings;
 use super::lifecycle::{DEFAULT_TIMEOUT, Lifecycle};
 use super::watchdog::Watch;
 use super::{EventLoop, Select, reactor};
-use crate::Result;
 use crate::executor::{Clock, Executor, ShutdownPlan, catch};
+use crate::{Result, buffer};
 
 const EVENTS_PER_POLL: usize = 1024;
 /// The longest wait, which is also how late a task that does not wake the loop can be.
@@ -22,6 +22,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub(super) fn run(event_loop: &EventLoop, selector: Poll) {
     let life = &*event_loop.life;
+    buffer::configure(life.settings.pool);
     reactor::install(Some(selector));
     let executor = Executor::new(event_loop.remote.clone(), Clock::new(Instant::now));
     let _current = executor.enter();
@@ -184,7 +185,9 @@ impl Runner<'_> {
 
     #[cold]
     fn trim(&mut self, now: Instant) {
+        buffer::trim();
         self.executor.shrink_queues();
+        // A trim frees what has been unused since the one before, so it takes two.
         self.next_trim = now + self.settings.idle_trim / 2;
     }
 

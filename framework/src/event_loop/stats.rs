@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::lifecycle::Lifecycle;
+use crate::buffer::{PoolStats, pool_stats};
 use crate::executor::Executor;
 
 /// What one loop holds and has done, taken between two tasks on that loop.
@@ -31,6 +32,8 @@ pub struct LoopStats {
     pub futures: u64,
     /// How often the selector has been replaced.
     pub selector_rebuilds: u64,
+    /// What the loop's buffer pool holds.
+    pub pool: PoolStats,
 }
 
 impl LoopStats {
@@ -52,6 +55,7 @@ impl LoopStats {
             timers: executor.timer_count() as u64,
             futures: executor.future_count() as u64,
             selector_rebuilds: life.rebuilds.load(Relaxed),
+            pool: pool_stats(),
         }
     }
 
@@ -74,6 +78,10 @@ impl LoopStats {
             ("netwright_pending_tasks", self.pending_tasks),
             ("netwright_timers", self.timers),
             ("netwright_futures", self.futures),
+            ("netwright_pool_reserved_bytes", self.pool.reserved_bytes as u64),
+            ("netwright_pool_committed_bytes", self.pool.committed_bytes as u64),
+            ("netwright_pool_used_bytes", self.pool.used_bytes as u64),
+            ("netwright_pool_live_buffers", self.pool.live_buffers as u64),
         ];
         for (name, value) in counters {
             metrics::counter!(name, "event_loop" => self.name.clone()).absolute(value);
