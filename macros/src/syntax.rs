@@ -20,9 +20,13 @@ impl Extent {
     }
 
     /// A block that gives `function(value)`, and reports an unmet bound of `function` on this syntax.
-    pub(crate) fn check(self, function: impl ToTokens, value: impl ToTokens) -> TokenStream {
+    pub(crate) fn check(self, private: &TokenStream, function: &str, value: impl ToTokens) -> TokenStream {
         let (name, place) = self.place();
-        quote!({ let #name = (#value,); #function(#place) })
+        // A path that starts with `$crate` cannot take the user's span, but an alias can.
+        let (module, function) =
+            (Ident::new("netwright_private", self.start), Ident::new(function, self.end));
+        let call = quote_spanned!(self.end=> #module::#function(#place));
+        quote!({ let #name = (#value,); { use #private as netwright_private; #call } })
     }
 
     /// A variable for a 1-tuple, and an expression for its field that covers this syntax.

@@ -22,6 +22,10 @@ impl Callback {
     /// Reads a method, and readies it to be emitted. Gives `None` if it is not a sound callback.
     pub(super) fn take(function: &mut ImplItemFn, errors: &mut Errors) -> Option<Self> {
         let skipped = function.attrs.extract_if(.., |attr| attr.path().is_ident("skip")).count() > 0;
+        // `Context<Self>` is the documented spelling, so it must not trip `elided_lifetimes_in_paths`.
+        if let Some(FnArg::Typed(context)) = function.sig.inputs.iter_mut().nth(1) {
+            name_context_lifetime(&mut context.ty);
+        }
         let checked = kind_of(&function.sig).and_then(|kind| check(kind, &function.sig).map(|()| kind));
         let callback = checked.map(|kind| Self { kind, sig: function.sig.clone(), skipped });
         if skipped || callback.is_err() {
@@ -29,10 +33,6 @@ impl Callback {
         }
         if !function.attrs.iter().any(|attr| attr.path().is_ident("inline")) {
             function.attrs.push(parse_quote!(#[inline]));
-        }
-        // `Context<Self>` is the documented spelling, so it must not trip `elided_lifetimes_in_paths`.
-        if let Some(FnArg::Typed(context)) = function.sig.inputs.iter_mut().nth(1) {
-            name_context_lifetime(&mut context.ty);
         }
         callback.map_err(|error| errors.push(error)).ok()
     }

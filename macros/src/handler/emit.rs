@@ -6,7 +6,8 @@ use super::table::Param;
 use crate::syntax::Extent;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use syn::{Generics, ReturnType, parse_quote};
+use syn::visit_mut::VisitMut;
+use syn::{Error, Generics, Lifetime, ReturnType, parse_quote};
 
 pub(super) fn handler(model: &Model) -> TokenStream {
     let item = &model.item;
@@ -37,6 +38,9 @@ fn handler_impl(model: &Model) -> TokenStream {
         Direction::Relay => (quote!(#private::Nothing), quote!(#private::Nothing)),
     };
     let ((reads, fires), (accepts, writes)) = (types(&model.inbound), types(&model.outbound));
+    // The compiler reports nothing more about a type with an error in it, wherever the handler is used.
+    let reads =
+        model.mistake.as_ref().map(Error::to_compile_error).map_or(reads, |error| quote!([(); #error]));
     let flags = callbacks.iter().map(|callback| format_ident!("{}", callback.kind.flag()));
     let shims = callbacks.iter().map(|callback| shim(callback, private));
     quote! {
@@ -74,23 +78,36 @@ fn shim(callback: &Callback, private: &TokenStream) -> TokenStream {
         params.push(quote!(#name: #ty));
         arguments.push(match param {
             Param::Message => quote!(#name),
-            _ => Extent::of(written).check(quote!(#private::parameter), quote!(#name)),
+            _ => {
+                let mut written = written.clone();
+                InferLifetimes.visit_type_mut(&mut written);
+                quote!(<#written as #private::Parameter<#ty>>::pass(#name))
+            }
         });
     }
     let method = &callback.sig.ident;
     let name = Ident::new(&format!("on_{}", callback.kind.name), Span::call_site());
     let (convert, output) = match callback.kind.decodes() {
-        true => (quote!(decoded), quote!(::core::option::Option<<Self as #private::Handler>::Fires>)),
-        false => (quote!(outcome), quote!(())),
+        true => ("decoded", quote!(::core::option::Option<<Self as #private::Handler>::Fires>)),
+        false => ("outcome", quote!(())),
     };
     let returned = match &callback.sig.output {
         ReturnType::Type(_, ty) => Extent::of(ty),
         ReturnType::Default => Extent::of(method),
     };
-    let body = returned.check(quote!(#private::#convert), quote!(Self::#method(self, #(#arguments),*)));
+    let body = returned.check(private, convert, quote!(Self::#method(self, #(#arguments),*)));
     quote! {
         #[inline(always)]
         fn #name(&mut self, #(#params),*) -> #private::Result<#output> #body
+    }
+}
+
+/// A callback's own lifetime parameters are not in scope in its shim.
+struct InferLifetimes;
+
+impl VisitMut for InferLifetimes {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        *lifetime = parse_quote!('_);
     }
 }
 
@@ -109,6 +126,18 @@ fn wrapper_impl(model: &Model) -> TokenStream {
 
             #[inline]
             fn into_stage(self) -> Self::Stage {
+                #private::Node::new(self)
+            }
+        }
+
+        #[automatically_derived]
+        #[diagnostic::do_not_recommend]
+        impl #generics #private::FitsSocket<#reads, #writes> for #self_ty #bounds {
+            type Stage = #private::Node<Self, #inbound, #outbound>;
+            type Accepts = #accepts;
+
+            #[inline]
+            fn fit(self) -> Self::Stage {
                 #private::Node::new(self)
             }
         }

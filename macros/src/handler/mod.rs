@@ -9,7 +9,7 @@ mod table;
 
 use model::Model;
 use options::Options;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Item};
 
@@ -17,9 +17,12 @@ use syn::{Error, Item};
 type Errors = Vec<Error>;
 
 pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    let item = match syn::parse2(input.clone()) {
-        Ok(Item::Impl(item)) if item.trait_.is_none() => item,
-        Ok(other) => return with_error(&input, misplaced(&other)),
+    let mut item = match syn::parse2(input.clone()) {
+        Ok(Item::Impl(item)) => item,
+        Ok(_) => {
+            let message = "`#[handler]` goes on the `impl` block that holds the callbacks; move it there";
+            return with_error(&input, Error::new(Span::call_site(), message));
+        }
         Err(error) => return with_error(&input, error),
     };
     let mut errors = Errors::new();
@@ -27,22 +30,13 @@ pub(crate) fn expand(arguments: TokenStream, input: TokenStream) -> TokenStream 
     if let Some(both) = cfg::split(&item, &options.private(), &arguments) {
         return both;
     }
+    if let Some((path, _)) = item.trait_.take() {
+        let message = "`#[handler]` goes on an inherent impl; write `impl MyHandler { .. }`, with no trait";
+        errors.push(Error::new_spanned(path, message));
+    }
     let mut output = emit::handler(&Model::new(item, options, &mut errors));
     output.extend(errors.into_iter().map(Error::into_compile_error));
     output
-}
-
-fn misplaced(item: &Item) -> Error {
-    match item {
-        Item::Impl(syn::ItemImpl { trait_: Some((path, _)), .. }) => Error::new_spanned(
-            path,
-            "`#[handler]` goes on an inherent impl: write `impl MyHandler { .. }`, with no trait",
-        ),
-        _ => Error::new(
-            proc_macro2::Span::call_site(),
-            "`#[handler]` goes on the `impl` block that holds the callbacks: move it there",
-        ),
-    }
 }
 
 fn with_error(input: &TokenStream, error: Error) -> TokenStream {

@@ -15,6 +15,8 @@ pub(super) struct Model {
     pub(super) inbound: Direction,
     pub(super) outbound: Direction,
     pub(super) self_limited: bool,
+    /// The first mistake found. It stands in for the message types, which are then unknown.
+    pub(super) mistake: Option<Error>,
 }
 
 /// How messages pass through the handler one way.
@@ -64,7 +66,7 @@ impl Model {
                     .push(Error::new(span, format!("`{name}` is for decoders; add `decode`, or remove it")));
             }
         }
-        let inbound = if let Some(reads) = live("channel_read").and_then(Callback::message) {
+        let mut inbound = if let Some(reads) = live("channel_read").and_then(Callback::message) {
             Direction::typed("Reading", reads, fires.unwrap_or(reads))
         } else if let Some(decode) = live("decode") {
             let item = fires.or(decode.decoded());
@@ -75,7 +77,7 @@ impl Model {
                 find("channel_read").and_then(Callback::message).or(find("decode").and(Some(&bytes)));
             Direction::forward(fires.or(skipped))
         };
-        let outbound = if let Some(accepts) = live("write").and_then(Callback::message) {
+        let mut outbound = if let Some(accepts) = live("write").and_then(Callback::message) {
             Direction::typed("Writing", accepts, writes.unwrap_or(accepts))
         } else if let Some(accepts) = live("encode").and_then(Callback::message) {
             Direction::typed("Encoding", accepts, writes.unwrap_or(&bytes))
@@ -90,8 +92,13 @@ impl Model {
         if !item.generics.params.is_empty() {
             item.generics.make_where_clause().predicates.push(parse_quote!(Self: 'static));
         }
+        let mistake = (!errors.is_empty()).then(|| errors.remove(0));
+        if mistake.is_some() {
+            let unknown = parse_quote!(<Self as #private::Handler>::Reads);
+            (inbound, outbound) = (Direction::forward(Some(&unknown)), Direction::forward(Some(&unknown)));
+        }
         let self_limited = options.self_limited.is_some();
-        Self { item, private, callbacks, inbound, outbound, self_limited }
+        Self { item, private, callbacks, inbound, outbound, self_limited, mistake }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::syntax::Extent;
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::{Block, Expr, ExprMacro, Stmt, parse_quote};
 
 /// An expression for the stage, with its four message types beside it.
@@ -23,22 +23,25 @@ pub(super) fn typed(expr: &Expr, private: &TokenStream) -> TokenStream {
             return;
         }
         let stage = single(arm, private);
-        let checked = Extent::of(arm).check(quote!(#private::arm), quote!(#private::Pair(#arms, #stage, ())));
+        let checked = Extent::of(arm).check(private, "arm", quote!(#private::Pair(#arms, #stage, ())));
         let either = either(checked, index, count, private);
         *arm = Expr::Verbatim(if optional { quote!(::core::option::Option::Some(#either)) } else { either });
         index += 1;
     });
     let pair = quote!(#private::Pair(#arms, #choice, ()));
     let chosen = match optional {
-        true => Extent::of(expr).check(quote!(#private::maybe_chosen), pair),
+        true => Extent::of(expr).check(private, "maybe_chosen", pair),
         false => quote!(#private::chosen(#pair)),
     };
     quote!({ let #arms = &#private::Types::open(); #chosen })
 }
 
 fn single(expr: &Expr, private: &TokenStream) -> TokenStream {
-    let (name, place) = Extent::of(expr).place();
-    quote!({ let #name = (#expr,); #private::Listed::of(&#place).stage(#place) })
+    let extent = Extent::of(expr);
+    let ((name, place), stage) = (extent.place(), Ident::new("stage", extent.start));
+    let listed = Ident::new("netwright_listed", extent.start);
+    let call = quote_spanned!(extent.end=> #listed.#stage(#place));
+    quote!({ let #name = (#expr,); let #listed = #private::Listed::of(&#name.0); #call })
 }
 
 /// Puts arm `index` of `count` in its place in a balanced tree of `Either`s.

@@ -23,10 +23,10 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         return Err(Error::new(Span::call_site(), message));
     };
     let all = stages.fold(first, |before, (extent, stage)| {
-        extent.check(quote!(#private::join), quote!(#private::Pair(#before, #stage, ())))
+        extent.check(&private, "join", quote!(#private::Pair(#before, #stage, ())))
     });
     Ok(match input.is_switch {
-        true => head.check(quote!(#private::switch), quote!(#private::Pair(#all, (), ()))),
+        true => head.check(&private, "switch", quote!(#private::Pair(#all, (), ()))),
         false => quote!(#private::finish(#all)),
     })
 }

@@ -3,36 +3,30 @@
 use crate::pipeline::Outcome;
 use crate::{Error, Result};
 
-/// A value that a callback's parameter of type `P` can take.
+/// The type of a callback's parameter, which is given a `T`.
 #[diagnostic::on_unimplemented(
-    message = "this parameter must be `{Self}`, not `{P}`",
-    label = "change this to `{Self}`"
+    message = "this parameter must be `{T}`, not `{Self}`",
+    label = "change this to `{T}`"
 )]
-pub trait Parameter<P> {
+pub trait Parameter<T> {
     /// The value as the parameter.
-    fn pass(self) -> P;
+    fn pass(value: T) -> Self;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T> Parameter<T> for T {
     #[inline(always)]
-    fn pass(self) -> T {
-        self
+    fn pass(value: T) -> T {
+        value
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<'a, T> Parameter<&'a T> for &'a mut T {
+impl<'a, T> Parameter<&'a mut T> for &'a T {
     #[inline(always)]
-    fn pass(self) -> &'a T {
-        self
+    fn pass(value: &'a mut T) -> Self {
+        value
     }
-}
-
-/// Passes an argument to a callback.
-#[inline(always)]
-pub fn parameter<T: Parameter<P>, P>(value: T) -> P {
-    value.pass()
 }
 
 /// What a callback returned, as a result.

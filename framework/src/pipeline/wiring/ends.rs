@@ -1,13 +1,15 @@
-//! Checks the head of a pipeline against what lies before it: a socket, or a switch.
+//! Checks the head of a pipeline against the socket.
 
-use super::join::{Pair, Typed, check};
-use crate::buffer::ByteBuf;
 use crate::pipeline::Stage;
-use crate::pipeline::shape::Switch;
 
-/// A pipeline that can sit on a socket which gives `R` and takes `W`.
+/// A pipeline, or a lone handler, that can sit on a socket which gives `R` and takes `W`.
 ///
 /// Stages at its head that carry any type through take on the socket's types.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a pipeline for a socket that gives `{R}` and takes `{W}`",
+    label = "does not fit the socket",
+    note = "list its handlers in `pipeline![..]`, with a codec first"
+)]
 pub trait FitsSocket<R, W> {
     /// The pipeline itself, with its types known to fit.
     type Stage: Stage<Reads = R, Writes = W, Accepts = Self::Accepts>;
@@ -18,17 +20,16 @@ pub trait FitsSocket<R, W> {
     fn fit(self) -> Self::Stage;
 }
 
-impl<S, R, W> FitsSocket<R, W> for S
+impl<S: Stage, R, W> FitsSocket<R, W> for S
 where
-    S: Stage + ReadsFromSocket<R, <S as Stage>::Reads>,
-    S::Fit: WritesToSocket<W, <S as Stage>::Writes>,
+    (): ReadsFromSocket<R, S::Reads> + WritesToSocket<W, S::Writes>,
 {
-    type Stage = <S::Fit as WritesToSocket<W, S::Writes>>::Fit;
+    type Stage = <() as WritesToSocket<W, S::Writes>>::Fit<<() as ReadsFromSocket<R, S::Reads>>::Fit<S>>;
     type Accepts = S::Accepts;
 
     #[inline]
     fn fit(self) -> Self::Stage {
-        self.fit_reads().fit_writes()
+        <() as WritesToSocket<W, S::Writes>>::fit(<() as ReadsFromSocket<R, S::Reads>>::fit(self))
     }
 }
 
@@ -38,20 +39,20 @@ where
     label = "this pipeline reads `{R}`",
     note = "add a decoder from `{Given}` to `{R}` at the start of the pipeline"
 )]
-pub trait ReadsFromSocket<Given, R>: Stage {
-    /// The stage itself.
-    type Fit: Stage<Reads = Given, Writes = Self::Writes, Accepts = Self::Accepts>;
-    /// The stage itself.
-    fn fit_reads(self) -> Self::Fit;
+pub trait ReadsFromSocket<Given, R> {
+    /// `S`, now known to read what the socket gives.
+    type Fit<S: Stage<Reads = R>>: Stage<Reads = Given, Writes = S::Writes, Accepts = S::Accepts>;
+    /// Passes the stage through.
+    fn fit<S: Stage<Reads = R>>(stage: S) -> Self::Fit<S>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: Stage<Reads = T>, T> ReadsFromSocket<T, T> for S {
-    type Fit = S;
+impl<G, T> ReadsFromSocket<T, T> for G {
+    type Fit<S: Stage<Reads = T>> = S;
 
     #[inline]
-    fn fit_reads(self) -> S {
-        self
+    fn fit<S: Stage<Reads = T>>(stage: S) -> S {
+        stage
     }
 }
 
@@ -61,51 +62,19 @@ impl<S: Stage<Reads = T>, T> ReadsFromSocket<T, T> for S {
     label = "this pipeline writes `{W}`",
     note = "add an encoder from `{W}` to `{Taken}` at the start of the pipeline"
 )]
-pub trait WritesToSocket<Taken, W>: Stage {
-    /// The stage itself.
-    type Fit: Stage<Reads = Self::Reads, Writes = Taken, Accepts = Self::Accepts>;
-    /// The stage itself.
-    fn fit_writes(self) -> Self::Fit;
+pub trait WritesToSocket<Taken, W> {
+    /// `S`, now known to write what the socket takes.
+    type Fit<S: Stage<Writes = W>>: Stage<Reads = S::Reads, Writes = Taken, Accepts = S::Accepts>;
+    /// Passes the stage through.
+    fn fit<S: Stage<Writes = W>>(stage: S) -> Self::Fit<S>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S: Stage<Writes = T>, T> WritesToSocket<T, T> for S {
-    type Fit = S;
+impl<G, T> WritesToSocket<T, T> for G {
+    type Fit<S: Stage<Writes = T>> = S;
 
     #[inline]
-    fn fit_writes(self) -> S {
-        self
+    fn fit<S: Stage<Writes = T>>(stage: S) -> S {
+        stage
     }
-}
-
-check! {
-    /// The first stage in a switch reads bytes.
-    #[diagnostic::on_unimplemented(
-        message = "the first stage in `switch![..]` reads `{R}`, but a switch gives `ByteBuf`",
-        label = "reads `{R}`",
-        note = "move the decoder inside the switch, so that its unread bytes reach the next protocol"
-    )]
-    ReadsFromSwitch<R> holds for<> <ByteBuf>
-}
-
-check! {
-    /// The first stage in a switch writes bytes.
-    #[diagnostic::on_unimplemented(
-        message = "the first stage in `switch![..]` writes `{W}`, but a switch takes `ByteBuf`",
-        label = "writes `{W}`",
-        note = "move the encoder inside the switch"
-    )]
-    WritesToSwitch<W> holds for<> <ByteBuf>
-}
-
-/// Makes a pipeline one that can be replaced.
-#[inline]
-#[expect(clippy::type_complexity, reason = "the errors need each type as a parameter of its own")]
-pub fn switch<G, S, R, F, A, W>(
-    Pair(stages, (), _): Pair<Typed<S, R, F, A, W>, (), G>,
-) -> <G as ReadsFromSwitch<R>>::Ok<<G as WritesToSwitch<W>>::Ok<Switch<S>>>
-where
-    G: ReadsFromSwitch<R> + WritesToSwitch<W>,
-{
-    <G as ReadsFromSwitch<R>>::ok(<G as WritesToSwitch<W>>::ok(Switch::new(stages.0)))
 }
