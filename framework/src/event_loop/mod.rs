@@ -22,6 +22,7 @@ mod runner;
 mod scheduled;
 mod select;
 mod stats;
+mod ticket;
 mod watchdog;
 
 pub use builder::EventLoopGroupBuilder;

@@ -17,6 +17,9 @@ const EVENTS_PER_POLL: usize = 1024;
 /// The longest wait, which is also how late a task that does not wake the loop can be.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAIT_IN_SHUTDOWN: Duration = Duration::from_millis(100);
+/// A turn with this many tasks from other threads, and neither I/O nor a wake-up, is made to last this long.
+const STREAM_TASKS: usize = 4;
+const STREAM_TURN: Duration = Duration::from_micros(5);
 /// Keeps a loop that fails in every turn from spinning.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
@@ -158,6 +161,18 @@ impl Runner<'_> {
         }
         executor.run_tail_tasks();
         executor.run_deferred();
+        if executor.finished_batch() >= Some(STREAM_TASKS) && self.events.is_empty() {
+            self.let_stream_gather();
+        }
+    }
+
+    /// A loop that keeps up with a stream of tiny tasks never sleeps, and takes the inbox from its
+    /// submitters so often that it halves their speed. Spending the same time here costs no more.
+    fn let_stream_gather(&self) {
+        let end = self.executor.turn_time() + STREAM_TURN;
+        while self.executor.now() < end {
+            std::hint::spin_loop();
+        }
     }
 
     fn begin_work(&self) {

@@ -3,7 +3,21 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::MAX_DELAY;
+/// Longer delays saturate at this century, which every platform's `Instant` can hold.
+pub(crate) const MAX_DELAY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+
+/// Nanoseconds from a clock's origin: the compact form that timers are kept in.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) struct Deadline(pub(super) u64);
+
+impl Deadline {
+    pub(super) const NEVER: Self = Self(u64::MAX);
+
+    #[inline]
+    pub(crate) fn after(self, delay: Duration) -> Self {
+        Self(self.0.saturating_add(delay.min(MAX_DELAY).as_nanos() as u64))
+    }
+}
 
 pub(crate) struct Clock {
     origin: Instant,
@@ -33,21 +47,16 @@ impl Clock {
         }
     }
 
-    /// Moves a manual clock forward to `ticks`.
-    pub(super) fn set(&self, ticks: u64) {
+    /// Moves a manual clock forward.
+    pub(super) fn set(&self, to: Deadline) {
         if let Source::Manual(elapsed) = &self.source {
-            elapsed.set(elapsed.get().max(Duration::from_nanos(ticks)));
+            elapsed.set(elapsed.get().max(Duration::from_nanos(to.0)));
         }
     }
 
-    /// Nanoseconds from the clock's origin to `time`: the compact form that timers are kept in.
     #[inline]
-    pub(super) fn ticks(&self, time: Instant) -> u64 {
-        u64::try_from(time.saturating_duration_since(self.origin).as_nanos()).unwrap_or(u64::MAX)
-    }
-
-    #[inline]
-    pub(super) fn ticks_after(&self, delay: Duration) -> u64 {
-        self.ticks(self.now()).saturating_add(delay.min(MAX_DELAY).as_nanos() as u64)
+    pub(super) fn deadline_at(&self, time: Instant) -> Deadline {
+        u64::try_from(time.saturating_duration_since(self.origin).as_nanos())
+            .map_or(Deadline::NEVER, Deadline)
     }
 }

@@ -21,10 +21,10 @@ impl Executor {
 
     /// Moves the clock from deadline to deadline, running what is due at each.
     pub(crate) fn advance(self: &Rc<Self>, by: Duration) {
-        let end = self.clock.ticks_after(by);
+        let end = self.deadline_at(self.now()).after(by);
         loop {
             self.run_pending();
-            let next = self.timers.borrow().earliest().filter(|&deadline| deadline <= end);
+            let next = self.timers.borrow().deadlines.earliest().filter(|&deadline| deadline <= end);
             self.clock.set(next.unwrap_or(end));
             if next.is_none() {
                 self.begin_turn();

@@ -6,6 +6,7 @@
 mod blocking;
 mod clock;
 mod current;
+mod deadlines;
 mod error;
 mod futures;
 mod inbox;
@@ -30,7 +31,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub(crate) use blocking::{BlockingLimits, BlockingPool};
-pub(crate) use clock::Clock;
+pub(crate) use clock::{Clock, Deadline, MAX_DELAY};
 pub use error::LoopError;
 pub use inbox::LoopState;
 pub use remote::RejectionPolicy;
@@ -38,7 +39,7 @@ pub(crate) use remote::{Driver, Hold, QueueLimits, Remote, ShutdownPlan, Submit}
 pub(crate) use residents::{Readiness, Resident, ShutdownPhase};
 pub(crate) use slab::{Key, Slab};
 pub(crate) use task::{catch, guard};
-pub(crate) use timers::{MAX_DELAY, TimerKey};
+pub(crate) use timers::TimerKey;
 
 /// The state of one loop that only its own thread touches. No part is borrowed while user code runs.
 pub(crate) struct Executor {

@@ -109,7 +109,7 @@ impl Remote {
     /// The executor, if it is the thread's current one.
     #[inline]
     pub(crate) fn local(&self) -> Option<Rc<Executor>> {
-        Executor::current().filter(|executor| std::ptr::eq(&*executor.remote, self))
+        self.in_loop().then(Executor::current)?.filter(|executor| std::ptr::eq(&*executor.remote, self))
     }
 
     /// Queues a task. A refused one is dropped, outside any lock.
@@ -123,6 +123,9 @@ impl Remote {
             self.admit(kind, limit)?;
         }
         let task: SendTask = smallbox!(Some(task));
+        if let Some(executor) = self.local() {
+            return executor.submit_own(task);
+        }
         let Some(inbox) = self.inbox.open() else { return Err(LoopError::ShutDown) };
         self.perform(inbox.push(task, kind != Submit::Lazy))
     }

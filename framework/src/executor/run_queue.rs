@@ -8,7 +8,7 @@ use std::time::Instant;
 use smallbox::smallbox;
 
 use super::task::{LocalTask, Run, SendTask};
-use super::{Executor, LoopState, TimerKey, guard};
+use super::{Executor, LoopError, LoopState, TimerKey, guard};
 
 /// The budget is checked after this many tasks, since a clock read costs more than most tasks.
 const TASKS_PER_CLOCK_READ: u64 = 64;
@@ -19,10 +19,12 @@ pub(super) struct RunQueue {
     jobs: RefCell<VecDeque<Job>>,
     spare_batches: RefCell<Vec<Vec<SendTask>>>,
     tasks_run: Cell<u64>,
+    last_batch: Cell<Option<usize>>,
 }
 
 enum Job {
     Local(LocalTask),
+    Submitted(SendTask),
     Timer(TimerKey),
     /// All that the inbox held at one moment, of which the first `done` have run.
     Batch {
@@ -43,6 +45,14 @@ impl Executor {
         !self.queue.jobs.borrow().is_empty() || self.remote.inbox.has_tasks()
     }
 
+    /// The size of the last batch from other threads, if that has run and left nothing behind.
+    /// Each batch is reported once.
+    #[inline]
+    pub(crate) fn finished_batch(&self) -> Option<usize> {
+        let size = self.queue.last_batch.take()?;
+        (self.queue.jobs.borrow().is_empty() && !self.residents.any_waiting()).then_some(size)
+    }
+
     /// How many tasks, tail tasks and timers have run so far.
     #[inline]
     pub(crate) fn tasks_run(&self) -> u64 {
@@ -51,13 +61,10 @@ impl Executor {
 
     /// Puts the timers that are due behind the tasks already queued, as far as there is room.
     pub(crate) fn queue_due_timers(&self, now: Instant) {
-        let now = self.clock.ticks(now);
-        let mut timers = self.timers.borrow_mut();
-        if timers.is_due(now) {
+        let (now, mut timers) = (self.deadline_at(now), self.timers.borrow_mut());
+        while let Some(key) = timers.deadlines.pop_due(now, || self.remote.try_take_place()) {
             self.collect();
-        }
-        while timers.is_due(now) && self.remote.try_take_place() {
-            self.push_job(Job::Timer(timers.pop_earliest()), 1);
+            self.push_job(Job::Timer(TimerKey(key)), 1);
         }
     }
 
@@ -70,7 +77,10 @@ impl Executor {
             check_budget && budget_end.map_or_else(|| self.is_shutting_down(), |end| self.now() >= end)
                 || self.is_out_of_time()
         };
-        while let Some(job) = self.next_job() {
+        // Each visit to the inbox stalls its submitters, so under a budget there is one a turn.
+        let mut may_collect = true;
+        while let Some(job) = self.next_job(&mut may_collect) {
+            may_collect |= budget_end.is_none();
             if self.run_job(job, spent) {
                 break;
             }
@@ -108,6 +118,16 @@ impl Executor {
         }
     }
 
+    /// Takes a task that was submitted on the loop's own thread, and has its place already.
+    pub(super) fn submit_own(&self, task: SendTask) -> Result<(), LoopError> {
+        if self.remote.state() >= LoopState::ShutDown {
+            return Err(LoopError::ShutDown);
+        }
+        self.collect();
+        self.push_job(Job::Submitted(task), 1);
+        Ok(())
+    }
+
     fn push_local(&self, task: LocalTask) {
         if self.remote.state() == LoopState::Terminated {
             return;
@@ -123,6 +143,7 @@ impl Executor {
         if self.remote.inbox.has_tasks() {
             let tasks = self.remote.inbox.take_tasks(self.spare_batch());
             let size = tasks.len();
+            self.queue.last_batch.set(Some(size));
             self.push_job(Job::Batch { tasks, done: 0 }, size);
         }
     }
@@ -133,8 +154,8 @@ impl Executor {
         self.queue.jobs.borrow_mut().push_back(job);
     }
 
-    fn next_job(&self) -> Option<Job> {
-        if self.queue.jobs.borrow().is_empty() {
+    fn next_job(&self, may_collect: &mut bool) -> Option<Job> {
+        if self.queue.jobs.borrow().is_empty() && std::mem::take(may_collect) {
             self.collect();
         }
         self.queue.jobs.borrow_mut().pop_front()
@@ -144,6 +165,10 @@ impl Executor {
     fn run_job(self: &Rc<Self>, job: Job, spent: impl Fn() -> bool) -> bool {
         match job {
             Job::Local(mut task) => {
+                self.remote.free_place();
+                self.run_task("a task", &mut *task);
+            }
+            Job::Submitted(mut task) => {
                 self.remote.free_place();
                 self.run_task("a task", &mut *task);
             }
