@@ -9,7 +9,7 @@ use mio::{Events, Poll};
 use super::builder::Settings;
 use super::lifecycle::{DEFAULT_TIMEOUT, Lifecycle};
 use super::watchdog::Watch;
-use super::{EventLoop, Select, reactor};
+use super::{EventLoop, Select, SelectStrategy, reactor};
 use crate::executor::{Clock, Executor, ShutdownPlan, catch};
 use crate::{Result, buffer};
 
@@ -167,8 +167,11 @@ impl Runner<'_> {
     }
 
     /// A loop that keeps up with a stream of tiny tasks never sleeps, and takes the inbox from its
-    /// submitters so often that it halves their speed. Spending the same time here costs no more.
+    /// submitters so often that it slows them down. It waits here instead, unless it is to put latency first.
     fn let_stream_gather(&self) {
+        if matches!(self.settings.strategy, SelectStrategy::Spin) {
+            return;
+        }
         let end = self.executor.turn_time() + STREAM_TURN;
         while self.executor.now() < end {
             std::hint::spin_loop();

@@ -155,7 +155,10 @@ impl Executor {
     }
 
     fn next_job(&self, may_collect: &mut bool) -> Option<Job> {
-        if self.queue.jobs.borrow().is_empty() && std::mem::take(may_collect) {
+        // A tail task should come after the tasks that were submitted before it.
+        if self.queue.jobs.borrow().is_empty()
+            && (std::mem::take(may_collect) || self.remote.inbox.has_tail())
+        {
             self.collect();
         }
         self.queue.jobs.borrow_mut().pop_front()
