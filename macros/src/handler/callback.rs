@@ -28,7 +28,7 @@ impl Callback {
         }
         let checked = kind_of(&function.sig).and_then(|kind| check(kind, &function.sig).map(|()| kind));
         let callback = checked.map(|kind| Self { kind, sig: function.sig.clone(), skipped });
-        if skipped || callback.is_err() {
+        if skipped {
             function.attrs.push(parse_quote!(#[allow(dead_code)]));
         }
         if !function.attrs.iter().any(|attr| attr.path().is_ident("inline")) {

@@ -3,15 +3,15 @@
 use super::callback::Callback;
 use super::model::{Direction, Model};
 use super::table::Param;
-use crate::syntax::Extent;
+use crate::syntax::{Extent, respan};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
-use syn::{Error, Generics, Lifetime, ReturnType, parse_quote};
+use syn::{Error, GenericParam, Generics, Lifetime, ReturnType, parse_quote};
 
 pub(super) fn handler(model: &Model) -> TokenStream {
     let item = &model.item;
-    let (handler, wrapper) = (handler_impl(model), wrapper_impl(model));
+    let (handler, wrapper) = (handler_impl(model), wrapper_impls(model));
     quote! {
         // A callback's signature is not its author's choice.
         #[allow(
@@ -111,13 +111,23 @@ impl VisitMut for InferLifetimes {
     }
 }
 
-fn wrapper_impl(model: &Model) -> TokenStream {
+/// Lets the handler be listed in a pipeline, or stand alone on a socket.
+fn wrapper_impls(model: &Model) -> TokenStream {
     let Model { item, private, .. } = model;
     let mut generics = item.generics.clone();
     let (inbound, reads, fires) = side(&model.inbound, "NetwrightIn", &mut generics, private);
     let (outbound, accepts, writes) = side(&model.outbound, "NetwrightOut", &mut generics, private);
-    let (generics, _, bounds) = generics.split_for_impl();
     let self_ty = &item.self_ty;
+    let (mut lone_generics, mut socket) = (generics.clone(), quote!(#reads, #writes));
+    if model.mistake.is_some() {
+        // Its types are unknown, so it is given the benefit of the doubt on any socket.
+        lone_generics
+            .params
+            .extend::<[GenericParam; 2]>([parse_quote!(NetwrightIn), parse_quote!(NetwrightOut)]);
+        socket = quote!(NetwrightIn, NetwrightOut);
+    }
+    let ((generics, _, bounds), (lone_generics, ..)) =
+        (generics.split_for_impl(), lone_generics.split_for_impl());
     quote! {
         #[automatically_derived]
         #[diagnostic::do_not_recommend]
@@ -132,7 +142,7 @@ fn wrapper_impl(model: &Model) -> TokenStream {
 
         #[automatically_derived]
         #[diagnostic::do_not_recommend]
-        impl #generics #private::FitsSocket<#reads, #writes> for #self_ty #bounds {
+        impl #lone_generics #private::FitsSocket<#socket> for #self_ty #bounds {
             type Stage = #private::Node<Self, #inbound, #outbound>;
             type Accepts = #accepts;
 
@@ -153,6 +163,10 @@ fn side(
 ) -> (TokenStream, TokenStream, TokenStream) {
     match direction {
         Direction::Typed { marker, takes, gives } => {
+            if *marker == "Encoding" {
+                let bound = respan(quote!(#private::Encoded), Extent::of(gives).start);
+                generics.make_where_clause().predicates.push(parse_quote!(#gives: #bound));
+            }
             let marker = format_ident!("{marker}");
             (quote!(#private::#marker), takes.to_token_stream(), gives.to_token_stream())
         }

@@ -94,6 +94,7 @@ impl Model {
         }
         let mistake = (!errors.is_empty()).then(|| errors.remove(0));
         if mistake.is_some() {
+            callbacks.clear();
             let unknown = parse_quote!(<Self as #private::Handler>::Reads);
             (inbound, outbound) = (Direction::forward(Some(&unknown)), Direction::forward(Some(&unknown)));
         }

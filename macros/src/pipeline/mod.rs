@@ -14,9 +14,13 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
     if let Some(both) = split_on_cfg(&input) {
         return Ok(both);
     }
-    validate(&input.stages)?;
     let private = input.private();
     let mut stages = input.stages.iter().map(|stage| (Extent::of(&stage.expr), named(stage, &private)));
+    if let Err(error) = validate(&input.stages) {
+        // The stages stay, so that what they use does not look unused.
+        let (stages, error) = (stages.map(|(_, stage)| stage), error.into_compile_error());
+        return Ok(quote!({ #(let _ = #stages;)* #error }));
+    }
     let Some((head, first)) = stages.next() else {
         let message = "a pipeline needs at least one stage; list handlers from the socket inward, \
                        as in `pipeline![LineCodec::new(8192), MyHandler]`";
@@ -33,9 +37,9 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
 
 /// The list with and without its first conditional stage. The compiler expands only one of them.
 fn split_on_cfg(input: &Input) -> Option<TokenStream> {
-    let index = input.stages.iter().position(|stage| !stage.cfgs.is_empty())?;
+    let index = input.stages.iter().position(|stage| !stage.attrs.is_empty())?;
     let (mut with, mut without) = (input.clone(), input.clone());
-    let predicate = cfg_predicate(&with.stages[index].cfgs.remove(0));
+    let predicate = cfg_predicate(&with.stages[index].attrs.remove(0))?;
     without.stages.remove(index);
     let private = input.private();
     let all = syn::Ident::new("all", Span::mixed_site());
@@ -48,6 +52,10 @@ fn split_on_cfg(input: &Input) -> Option<TokenStream> {
 
 fn validate(stages: &[Stage]) -> Result<()> {
     for (index, stage) in stages.iter().enumerate() {
+        if let Some(attr) = stage.attrs.first() {
+            let message = "only `#[cfg(..)]` can go on a stage; move this to the enclosing statement";
+            return Err(Error::new_spanned(attr, message));
+        }
         let before = &stages[..index];
         if let Some(name) = &stage.name
             && before.iter().flat_map(|stage| &stage.name).any(|earlier| earlier.value() == name.value())

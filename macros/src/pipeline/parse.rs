@@ -1,11 +1,10 @@
 //! The syntax of a list of stages.
 
-use crate::syntax::cfg_predicate;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, Ident, LitBool, LitStr, Result, Token};
+use syn::{Attribute, Expr, Ident, LitBool, LitStr, Result, Token};
 
 /// `$crate is_switch stage, stage, ..`
 #[derive(Clone)]
@@ -18,7 +17,7 @@ pub(super) struct Input {
 /// `#[cfg(..)] name: expr`
 #[derive(Clone)]
 pub(super) struct Stage {
-    pub(super) cfgs: Vec<Attribute>,
+    pub(super) attrs: Vec<Attribute>,
     pub(super) name: Option<LitStr>,
     pub(super) expr: Expr,
 }
@@ -43,16 +42,12 @@ impl Parse for Input {
 
 impl Parse for Stage {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let cfgs = input.call(Attribute::parse_outer)?;
-        if let Some(other) = cfgs.iter().find(|attr| cfg_predicate(attr).is_none()) {
-            let message = "only `#[cfg(..)]` can go on a stage; move this to the enclosing statement";
-            return Err(Error::new_spanned(other, message));
-        }
+        let attrs = input.call(Attribute::parse_outer)?;
         let is_named = (input.peek(Ident::peek_any) || input.peek(LitStr))
             && input.peek2(Token![:])
             && !input.peek2(Token![::]);
         let name = is_named.then(|| name(input)).transpose()?;
-        Ok(Self { cfgs, name, expr: input.parse()? })
+        Ok(Self { attrs, name, expr: input.parse()? })
     }
 }
 
@@ -69,9 +64,9 @@ impl ToTokens for Input {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self { krate, is_switch, stages } = self;
         tokens.extend(quote!(#krate #is_switch));
-        for Stage { cfgs, name, expr } in stages {
+        for Stage { attrs, name, expr } in stages {
             let name = name.iter();
-            tokens.extend(quote!(#(#cfgs)* #(#name:)* #expr,));
+            tokens.extend(quote!(#(#attrs)* #(#name:)* #expr,));
         }
     }
 }

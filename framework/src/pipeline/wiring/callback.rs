@@ -1,5 +1,6 @@
 //! The checks on a callback's signature.
 
+use crate::buffer::ByteBuf;
 use crate::pipeline::Outcome;
 use crate::{Error, Result};
 
@@ -63,3 +64,14 @@ impl<F, T: Into<F>, E: Into<Error>> Decoded<F> for Result<Option<T>, E> {
 pub fn decoded<F>(returned: impl Decoded<F>) -> Result<Option<F>> {
     returned.convert()
 }
+
+/// What a handler with `encode` may write.
+#[diagnostic::on_unimplemented(
+    message = "`encode` makes bytes, so this handler cannot write `{Self}`",
+    label = "not `From<ByteBuf>`",
+    note = "remove `writes = {Self}`, or use a `write` callback in place of `encode`"
+)]
+pub trait Encoded: From<ByteBuf> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: From<ByteBuf>> Encoded for T {}

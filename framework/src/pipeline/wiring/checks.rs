@@ -61,7 +61,7 @@ impl<G, T> OutboundMatch<T, T, Holds> for G {}
 /// An arm reads and fires what the earlier arms do.
 #[diagnostic::on_unimplemented(
     message = "this arm reads `{R2}` and fires `{F2}`, but an earlier arm reads `{R1}` and fires `{F1}`",
-    label = "differs from an earlier arm",
+    label = "must read `{R1}` and fire `{F1}`",
     note = "make the arm a `pipeline![..]` with a stage that converts; for different protocols, make each \
             arm `switch![..].untyped()`"
 )]
@@ -73,7 +73,7 @@ impl<G, R, F> ArmsMatchInbound<R, F, R, F, Holds> for G {}
 /// An arm accepts and writes what the earlier arms do.
 #[diagnostic::on_unimplemented(
     message = "this arm accepts `{A2}` and writes `{W2}`, but an earlier arm accepts `{A1}` and writes `{W1}`",
-    label = "differs from an earlier arm",
+    label = "must accept `{A1}` and write `{W1}`",
     note = "make the arm a `pipeline![..]` with a stage that converts; for different protocols, make each \
             arm `switch![..].untyped()`"
 )]

@@ -2,6 +2,7 @@
 #![expect(clippy::type_complexity, reason = "the errors need each message type as a parameter of its own")]
 
 use super::checks::*;
+use crate::buffer::ByteBuf;
 use crate::pipeline::Stage;
 use crate::pipeline::shape::{Switch, Then};
 use std::marker::PhantomData;
@@ -90,9 +91,10 @@ pub fn finish<S, R, F, A, W>(typed: Typed<S, R, F, A, W>) -> S {
 #[inline]
 pub fn switch<G, P: Verdict, Q: Verdict, S, R, F, A, W>(
     Pair(stages, (), _): Pair<Typed<S, R, F, A, W>, (), G>,
-) -> Both<P, Q, Switch<S>>
+) -> Switch<Both<P, Q, S>>
 where
     G: ReadsFromSwitch<R, P> + WritesToSwitch<W, Q>,
+    Both<P, Q, S>: Stage<Reads = ByteBuf, Writes = ByteBuf>,
 {
-    <(P, Q)>::ok(Switch::new(stages.0))
+    Switch::new(<(P, Q)>::ok(stages.0))
 }
