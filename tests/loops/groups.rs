@@ -1,6 +1,6 @@
 use std::fs::File;
 use std::sync::{Barrier, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 use netwright::event_loop::{EventLoop, EventLoopGroup, LoopError, LoopState};
@@ -55,7 +55,7 @@ fn a_group_is_only_as_far_on_as_its_slowest_loop() {
     stop(&group.next().into());
     assert!(!group.is_shutting_down() && !group.terminated().is_done());
     let held = block(&group.next());
-    let terminated = group.shutdown_gracefully_with(0 * MS, LONG);
+    let terminated = group.shutdown_gracefully_with(Duration::ZERO, LONG);
     assert!(group.is_shutting_down() && !group.is_shut_down() && !terminated.cancel());
     drop(held);
     terminated.wait_timeout(LONG).unwrap();
@@ -70,8 +70,8 @@ fn settings_out_of_range_are_named() {
         (builder().io_ratio(101), "io_ratio"),
         (builder().name("a\0b"), "name"),
         (builder().blocking_threads(0), "blocking_threads"),
-        (builder().stall_warning(Some(0 * MS)), "stall_warning"),
-        (builder().idle_trim(0 * MS), "idle_trim"),
+        (builder().stall_warning(Some(Duration::ZERO)), "stall_warning"),
+        (builder().idle_trim(Duration::ZERO), "idle_trim"),
     ] {
         let error = builder.build().unwrap_err();
         assert!(matches!(loop_error(&error), LoopError::InvalidSetting { name, .. } if *name == setting));

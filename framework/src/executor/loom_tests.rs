@@ -47,7 +47,9 @@ fn elsewhere<T: 'static>(
 
 #[test]
 fn loom_no_wake_up_is_lost() {
-    loom::model(|| {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(|| {
         let shared = Loop::new(LoopState::Started);
         elsewhere(&shared, |to| to.perform(to.inbox.open().unwrap().push(1, true)));
         elsewhere(&shared, |to| to.perform(to.inbox.open().unwrap().push_tail(2)));

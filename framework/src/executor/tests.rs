@@ -69,7 +69,8 @@ fn timers_match_a_sorted_model_under_random_cancellation() {
         for number in 0..2000 {
             match rng.u8(..10) {
                 0..6 => {
-                    let delay = rng.u32(1..300);
+                    let magnitude = rng.u32(1..24);
+                    let delay = rng.u32(1..1 << magnitude);
                     model.push((now + delay, number, executor.schedule(MS * delay, log.task(number))));
                 }
                 6..9 if !model.is_empty() => {
@@ -77,8 +78,9 @@ fn timers_match_a_sorted_model_under_random_cancellation() {
                     assert!(executor.cancel(key) && !executor.is_pending(key) && !executor.cancel(key));
                 }
                 _ => {
-                    now += 3;
-                    executor.advance(3 * MS);
+                    let step = 1 << rng.u32(..seed as u32 + 1);
+                    now += step;
+                    executor.advance(step * MS);
                     model.sort_by_key(|&(deadline, number, _)| (deadline, number));
                     let due = model.extract_if(.., |timer| timer.0 <= now).map(|timer| timer.1.to_string());
                     assert_eq!(log.take(), due.collect::<Vec<_>>(), "seed {seed}");
@@ -301,4 +303,12 @@ fn entering_nests() {
     assert!(outer.remote.local().is_some());
     let remote = outer.remote.clone();
     assert!(!thread::spawn(move || remote.in_loop()).join().unwrap());
+}
+
+#[test]
+fn offloaded_work_can_answer_a_manual_executor() {
+    let executor = Executor::manual();
+    let remote = executor.remote.clone();
+    executor.offload(move || remote.submit(Submit::Normal, |_| {}).unwrap()).unwrap();
+    assert!(executor.wait_for_task(Duration::from_secs(60)));
 }
