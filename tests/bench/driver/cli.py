@@ -22,7 +22,7 @@ def arguments():
     parser.add_argument("--only", help=f"a comma-separated list of LABEL=COMMAND or: {' '.join(servers.KNOWN)}")
     parser.add_argument("--rounds", type=int, help="default 7; 5 for wide shapes; 1 for memory and compile time")
     parser.add_argument("--secs", type=float, default=0.2, help="length of a round")
-    parser.add_argument("--jit", type=float, default=4, help="seconds of warm-up for Netty")
+    parser.add_argument("--jit", type=float, default=10, help="seconds of warm-up for Netty")
     parser.add_argument("--load", default="", help="overrides for the load generator, such as --load='--depth 16'")
     parser.add_argument("--class-path", help="Netty's jars; default: Debian's libnetty-java")
     parser.add_argument("--out", type=Path, default=ROOT / "target/bench", help="for results.md, .json and .svg")

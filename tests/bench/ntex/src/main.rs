@@ -57,9 +57,20 @@ async fn plaintext(request: Request) -> io::Result<Response> {
     Ok(response)
 }
 
+/// On io_uring, ntex's default, each idle connection holds a read buffer.
+struct Epoll;
+
+impl rt::Runner for Epoll {
+    fn block_on(&self, future: rt::BlockFuture) -> Result<(), Box<dyn std::any::Any + Send>> {
+        let reactor: Box<dyn rt::Reactor> = Box::new(rt::polling::Reactor::new().expect("epoll"));
+        rt::with_reactor(&reactor, || rt::Runtime::new(reactor.handle()).block_on(future, &*reactor));
+        Ok(())
+    }
+}
+
 fn main() -> io::Result<()> {
     let listener = bench_common::listeners(1).remove(0);
-    rt::System::build().build(rt::DefaultRuntime).block_on(async move {
+    rt::System::build().build(Epoll).block_on(async move {
         let server = ntex::server::build().workers(1).disable_signals();
         let server = match &*bench_common::mode() {
             "frames" => server.listen("bench", listener, async |_| fn_service(frames)),

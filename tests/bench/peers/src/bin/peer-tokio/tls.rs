@@ -11,6 +11,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio_rustls::rustls::{ServerConfig, crypto::ring};
 
+#[allow(deprecated, reason = "both sides of the comparison use ring")]
 pub fn acceptor() -> TlsAcceptor {
     let path = |name| flag::<String>(name).expect(name);
     let chain = vec![CertificateDer::from_pem_file(path("--cert")).expect("--cert")];

@@ -3,7 +3,7 @@
 use bench_peers::{BUFFER, stock};
 use bytes::Bytes;
 use fastwebsockets::upgrade::UpgradeFut;
-use fastwebsockets::{OpCode, Role, WebSocket};
+use fastwebsockets::{Frame, OpCode, Role, WebSocket};
 use http_body_util::Empty;
 use hyper::{Request, Response, body::Incoming};
 use hyper_util::rt::TokioIo;
@@ -52,7 +52,7 @@ async fn echo(stream: impl AsyncRead + AsyncWrite + Unpin) -> Option<()> {
         match frame.opcode {
             OpCode::Close => return websocket.flush().await.ok(),
             OpCode::Text | OpCode::Binary | OpCode::Continuation => {
-                websocket.write_frame(frame).await.ok()?
+                websocket.write_frame(Frame::new(frame.fin, frame.opcode, None, frame.payload)).await.ok()?
             }
             OpCode::Ping | OpCode::Pong => {}
         }
