@@ -43,6 +43,9 @@ class Builder:
             CACHE.mkdir(parents=True, exist_ok=True)
             with open(CACHE / "lock", "w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
+                for copy in CACHE.glob("src/*/src/**/*.rs"):
+                    if not (BENCH / copy.relative_to(CACHE / "src")).exists():
+                        copy.unlink()
                 for pattern in ("Cargo.*", "*/Cargo.toml", "*/src/**/*.rs"):
                     for source in BENCH.glob(pattern):
                         copy = CACHE / "src" / source.relative_to(BENCH)

@@ -4,6 +4,7 @@ import shlex
 EXAMPLES = {"echo": "echo", "tls": "echo", "frames": "frames", "lines": "lines", "http": "http", "ws": "http",
             "file": "http", "chat": "chat", "proxy": "proxy", "udp": "udp_echo", "kv": "kv"}
 OPTIONS = {"tls": "--cert {dir}/cert.pem --key {dir}/key.pem", "file": "--dir {dir}/files", "proxy": "--to {to}"}
+OWN_BINARY = "frames lines async foreign client ws".split()
 KNOWN = "ours ours-no-lto tokio netty ntex mimalloc redis floor floor-raw".split()
 
 
@@ -33,5 +34,7 @@ def command(builder, spec, row):
         return [builder.example(example, name == "ours") if example else builder.program(row.mode), *options]
     if name == "netty":
         return [*builder.java(), "Server", row.mode, *options]
+    if name == "tokio" and row.mode in OWN_BINARY:
+        return [builder.peer(f"tokio-{row.mode}"), *options]
     binary = {"tokio": "peer-tokio", "ntex": "bench-ntex"}.get(name, "bench-floor")
     return [builder.peer(binary), "echo" if name == "floor-raw" else row.mode, *options]

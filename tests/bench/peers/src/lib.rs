@@ -1,8 +1,11 @@
 //! Peers run tuned (mimalloc, buffers that hold a whole batch) unless PEER_STOCK is set in the environment.
 
+pub mod framed;
+
 use mimalloc::MiMalloc;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::LazyLock;
+use tokio::net::{TcpListener, TcpStream};
 
 pub const BUFFER: usize = 32 * 1024;
 pub const MAX_FRAME: usize = 1 << 20;
@@ -42,4 +45,22 @@ static ALLOCATOR: Allocator = Allocator;
 /// A runtime on the calling thread, which is cheaper for each message than the work-stealing one.
 pub fn runtime() -> tokio::runtime::Runtime {
     tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime")
+}
+
+/// Runs `handle` as a task for each connection to `--listen`, with a runtime and a listener for each of `--workers`.
+pub fn serve<F>(handle: impl Fn(TcpStream) -> F + Sync)
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    let accept = async |listener| {
+        let listener = TcpListener::from_std(listener).expect("a listener");
+        loop {
+            tokio::spawn(handle(listener.accept().await.expect("accept").0));
+        }
+    };
+    std::thread::scope(|scope| {
+        for listener in bench_common::listeners(bench_common::flag("--workers").unwrap_or(1)) {
+            scope.spawn(|| runtime().block_on(accept(listener)));
+        }
+    });
 }

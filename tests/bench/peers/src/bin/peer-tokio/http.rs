@@ -2,33 +2,22 @@
 
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::body::{Body, Incoming};
+use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderValue, SERVER};
-use hyper::server::conn::http1::{Builder, Connection};
-use hyper::service::{HttpService, service_fn};
+use hyper::server::conn::http1::Builder;
+use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use std::convert::Infallible;
 use std::io;
 use std::path::Path;
 use tokio::net::TcpStream;
 
 /// Pipelined responses go out in one write.
-pub fn connection<F, B>(
-    socket: TcpStream,
-    answer: impl Fn(Request<Incoming>) -> F + Send,
-) -> Connection<
-    TokioIo<TcpStream>,
-    impl HttpService<Incoming, ResBody = B, Error = io::Error, Future = F> + Send,
->
-where
-    F: Future<Output = io::Result<Response<B>>>,
-    B: Body<Error = Infallible> + 'static,
-{
-    Builder::new().pipeline_flush(true).serve_connection(TokioIo::new(socket), service_fn(answer))
+pub fn connection(socket: TcpStream) -> impl Future<Output = hyper::Result<()>> {
+    Builder::new().pipeline_flush(true).serve_connection(TokioIo::new(socket), service_fn(plaintext))
 }
 
-pub async fn plaintext(request: Request<Incoming>) -> io::Result<Response<Full<Bytes>>> {
+async fn plaintext(request: Request<Incoming>) -> io::Result<Response<Full<Bytes>>> {
     let mut response = Response::new(Full::new(Bytes::from_static(b"Hello, World!")));
     if request.uri().path() != "/plaintext" {
         *response.status_mut() = StatusCode::NOT_FOUND;

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use fastwebsockets::upgrade::UpgradeFut;
 use fastwebsockets::{Frame, OpCode, Role, WebSocket};
 use http_body_util::Empty;
-use hyper::{Request, Response, body::Incoming};
+use hyper::{Request, Response, body::Incoming, server::conn::http1::Builder, service::service_fn};
 use hyper_util::rt::TokioIo;
 use std::io;
 use std::pin::Pin;
@@ -71,8 +71,14 @@ async fn session(upgrade: UpgradeFut) -> Option<()> {
     echo(BufReader::with_capacity(BUFFER, FlushOnRead(BufWriter::with_capacity(BUFFER, socket)))).await
 }
 
-pub async fn upgrade(request: Request<Incoming>) -> io::Result<Response<Empty<Bytes>>> {
+async fn upgrade(request: Request<Incoming>) -> io::Result<Response<Empty<Bytes>>> {
     let (response, upgrade) = fastwebsockets::upgrade::upgrade(request).map_err(io::Error::other)?;
     tokio::spawn(session(upgrade));
     Ok(response)
+}
+
+fn main() {
+    bench_peers::serve(|socket| {
+        Builder::new().serve_connection(TokioIo::new(socket), service_fn(upgrade)).with_upgrades()
+    });
 }
