@@ -1,0 +1,206 @@
+//! The loop that takes a channel as far as it can go.
+
+use super::Core;
+use super::flags::{Flags, Holds, Phase};
+use crate::Error;
+use crate::channel::Role;
+use crate::channel::head::Pipe;
+use crate::executor::{Readiness, Resident, ShutdownPhase};
+use std::cell::RefMut;
+use std::os::fd::RawFd;
+use tracing::span::EnteredSpan;
+
+/// Commands that one channel may run before the others on its loop have a turn.
+const COMMANDS_PER_TURN: usize = 1024;
+
+/// What is left of a channel's turn.
+pub(super) struct Turn {
+    pub writes: u16,
+    commands: usize,
+}
+
+impl Resident for Core {
+    fn ready(&self, readiness: Readiness) {
+        if readiness.is_empty() {
+            self.unset(Flags::QUEUED);
+        }
+        self.note_readiness(readiness);
+        self.drive(|pipe| pipe.transport().on_ready(self, readiness));
+    }
+
+    fn shut_down(&self, phase: ShutdownPhase) {
+        match (phase, self.setup.role) {
+            (ShutdownPhase::StopAccepting, Role::Listener) => self.close_from(None),
+            (ShutdownPhase::StopAccepting, _) => return,
+            (ShutdownPhase::Drain, _) => self.drain_for_shutdown(),
+            (ShutdownPhase::Abort, _) => return self.drive(|pipe| self.abort(pipe, None)),
+        }
+        self.drive(|_| {});
+    }
+
+    fn fd(&self) -> Option<RawFd> {
+        self.has(Flags::POLLED).then(|| self.fd.get())
+    }
+
+    fn fail(&self, error: Error) {
+        self.raise(error);
+        self.abort_soon();
+    }
+}
+
+impl Core {
+    /// For a transport that is not polled, too.
+    #[inline]
+    pub(crate) fn note_readiness(&self, readiness: Readiness) {
+        if readiness.contains(Readiness::READABLE) {
+            self.set(Flags::READABLE);
+        }
+        if readiness.contains(Readiness::WRITABLE) {
+            self.set(Flags::WRITABLE);
+        }
+    }
+
+    /// The pipeline, unless one of its callbacks is running.
+    #[inline]
+    pub(crate) fn idle_pipe(&self) -> Option<RefMut<'_, dyn Pipe + 'static>> {
+        RefMut::filter_map(self.pipe.try_borrow_mut().ok()?, |pipe| pipe.as_deref_mut()).ok()
+    }
+
+    /// Has the channel looked at again when the loop finishes its current phase. Writes from many
+    /// tasks or channels then share one system call. A channel that is running needs no reminder.
+    #[inline]
+    pub(crate) fn wake(&self) {
+        if !self.has(Flags::QUEUED) && self.pipe.try_borrow_mut().is_ok() && self.phase.get() != Phase::Done {
+            self.set(Flags::QUEUED);
+            self.executor.defer(self.key);
+        }
+    }
+
+    /// Has the channel go on after the others have had their turn.
+    pub(super) fn yield_turn(&self) {
+        if !self.has(Flags::QUEUED) {
+            self.set(Flags::QUEUED);
+            self.executor.next_turn(self.key);
+        }
+    }
+
+    /// Does `first`, then everything that can be done, system calls included.
+    pub(crate) fn drive(&self, first: impl FnOnce(&mut dyn Pipe)) {
+        let Some(mut pipe) = self.idle_pipe() else { return };
+        let _span = self.enter_span();
+        self.reads_left.set(self.config().max_reads);
+        self.contain(|| first(&mut *pipe));
+        self.settle(&mut *pipe);
+        drop(pipe);
+        self.rest();
+    }
+
+    fn settle(&self, pipe: &mut dyn Pipe) {
+        let mut turn = Turn { writes: self.config().write_spin_count, commands: COMMANDS_PER_TURN };
+        while self.contain(|| while self.step(pipe, &mut turn) {}).is_none() {
+            self.open_gate();
+        }
+    }
+
+    fn rest(&self) {
+        if self.phase.get() == Phase::Done {
+            return self.retire();
+        }
+        self.report_pending();
+        self.shed_rare();
+    }
+
+    /// Takes the most urgent step. Returns false when there is none, or the turn is used up.
+    fn step(&self, pipe: &mut dyn Pipe, turn: &mut Turn) -> bool {
+        // Before commands, so that a listener's close still leaves active and inactive as a pair.
+        if self.take(Flags::ANNOUNCE_DUE) {
+            self.announce(pipe);
+        }
+        if self.phase.get() == Phase::Done {
+            return false;
+        }
+        if !self.has_commands() {
+            // Output that waited for room goes before new input.
+            self.send_before_reading(pipe, turn);
+            self.begin_round();
+            pipe.pump(self, None);
+        }
+        if self.has_commands() {
+            if turn.commands == 0 && !self.is_closed() {
+                self.send(pipe, turn);
+                self.yield_turn();
+                return false;
+            }
+            turn.commands = turn.commands.saturating_sub(1);
+            self.run_command(pipe);
+        } else if self.has(Flags::IN_ROUND) {
+            self.end_round(pipe);
+        } else if self.take(Flags::DEREGISTER_DUE) {
+            self.deregister(pipe);
+        } else {
+            return self.send(pipe, turn) || self.step_toward_close(pipe) || self.may_begin_round();
+        }
+        true
+    }
+
+    /// Runs commands and delivers messages, but leaves the socket alone.
+    pub(super) fn deliver(&self, pipe: &mut dyn Pipe) {
+        for _ in 0..COMMANDS_PER_TURN {
+            if !self.has_commands() {
+                pipe.pump(self, None);
+            }
+            if !self.has_commands() {
+                return;
+            }
+            self.run_command(pipe);
+        }
+    }
+
+    /// Runs `call` and delivers what it fires: now if the channel is idle, and as a command if not.
+    pub(crate) fn run(&self, call: impl FnOnce(&Self, &mut dyn Pipe) + 'static) {
+        let Some(mut pipe) = self.pipe_for_call() else { return self.submit(call) };
+        let _span = self.enter_span();
+        self.contain(|| {
+            call(self, &mut *pipe);
+            self.deliver(&mut *pipe);
+        });
+        drop(pipe);
+        self.wake();
+    }
+
+    /// The pipeline, if a call made now would overtake no queued one.
+    #[inline]
+    pub(crate) fn pipe_for_call(&self) -> Option<RefMut<'_, dyn Pipe + 'static>> {
+        if self.has_calls() || self.phase.get() == Phase::Done { None } else { self.idle_pipe() }
+    }
+
+    /// With spans off this is one load and a branch.
+    #[inline]
+    fn enter_span(&self) -> Option<EnteredSpan> {
+        tracing::span_enabled!(tracing::Level::DEBUG).then(|| self.span().entered())
+    }
+
+    #[cold]
+    fn span(&self) -> tracing::Span {
+        let peer =
+            self.peer.get().filter(|_| self.setup.role == Role::Connection).map(tracing::field::display);
+        let make = || tracing::debug_span!(parent: None, "channel", id = %self.id, peer);
+        self.rare().span.get_or_insert_with(make).clone()
+    }
+
+    /// Sets or lifts one reason to hold messages back.
+    pub(super) fn hold(&self, reason: Holds, on: bool) {
+        let mut wanted = self.wanted_holds.get();
+        let lifted = !on && wanted.intersects(reason & (Holds::PAUSED | Holds::BACKED_UP));
+        wanted.set(reason, on);
+        self.wanted_holds.set(wanted);
+        self.holds.set(if self.has(Flags::FORCED) {
+            wanted & (Holds::DISCARDING | Holds::GATED)
+        } else {
+            wanted
+        });
+        if lifted {
+            self.resume();
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Handlers, their contexts, and the shapes that pipelines are built from.
+//!
+//! Nothing here touches a socket or a clock.
+
+/// Marks functions on the path of every message. Forcing them inline fuses a pipeline into one loop;
+/// debug builds leave that out, as it only slows the compiler there.
+macro_rules! hot {
+    ($($function:item)*) => {$(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        $function
+    )*};
+}
+
+/// Makes a stage print as its description.
+macro_rules! prints_its_stages {
+    ([$($generics:tt)*] $stage:ty) => {
+        impl<$($generics)*> std::fmt::Display for $stage {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(&$crate::pipeline::Stage::describe(self), f)
+            }
+        }
+
+        impl<$($generics)*> std::fmt::Debug for $stage {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+mod context;
+pub(crate) mod describe;
+mod error;
+pub(crate) mod event;
+mod handler;
+pub(crate) mod node;
+pub(crate) mod op;
+pub(crate) mod shape;
+mod skip;
+pub(crate) mod stage;
+pub(crate) mod wiring;
+
+pub use context::{Context, StageHandle};
+pub use describe::{Description, StageInfo};
+pub use error::PipelineError;
+pub use event::{InputShutdown, ShuttingDown, UserEvent};
+pub use handler::{Handler, IntoWritten, Nothing, Outcome};
+pub use shape::{BoxedStage, Switch, UntypedSwitch};
+pub use skip::SkipFlags;
+pub use stage::{IntoStage, Pipeline, Stage};
+pub use wiring::{FitsSocket, MayBeAbsent, Slot};

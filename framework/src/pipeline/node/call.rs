@@ -1,0 +1,125 @@
+//! The one way in which a callback is called.
+
+use super::backlog::Item;
+use super::state::{StageState, stage_name};
+use crate::channel::{Core, blame};
+use crate::executor::stall;
+use crate::pipeline::context::{Context, Outlet};
+use crate::pipeline::event::Event;
+use crate::pipeline::{Handler, SkipFlags};
+use crate::{Error, Result};
+use std::marker::PhantomData;
+
+/// A handler that is present, with all that its context is made from.
+pub struct Site<'a, H: Handler> {
+    pub(crate) handler: &'a mut H,
+    pub(crate) state: &'a mut StageState<H::Fires>,
+    pub(crate) core: &'a Core,
+    pub(crate) up: &'a mut dyn Outlet<H::Writes>,
+}
+
+/// How a callback ended.
+pub(crate) struct Called<R> {
+    pub result: R,
+    /// It fired a message.
+    pub fired: bool,
+    /// It neither held its notification nor passed it on by hand.
+    pub onward: bool,
+}
+
+/// Names the stage if its callback unwinds, at no cost if it does not.
+struct Blame<H>(Option<&'static &'static str>, PhantomData<H>);
+
+impl<H> Drop for Blame<H> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        blame(stage_name::<H>(self.0));
+    }
+}
+
+impl<H: Handler> Site<'_, H> {
+    hot! {
+        /// Calls `callback`. The first message that it fires is left in `first`, if the backlog is empty.
+        pub(crate) fn call_keeping<R>(
+            &mut self,
+            which: SkipFlags,
+            first: &mut Option<H::Fires>,
+            callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> R,
+        ) -> Called<R> {
+            let blame = Blame::<H>(self.state.name, PhantomData);
+            let mut ctx = Context::new(self.core, self.up, self.state, first, which);
+            let result = callback(self.handler, &mut ctx);
+            let (fired, onward) = ctx.finish();
+            std::mem::forget(blame);
+            stall::check(|| stage_name::<H>(self.state.name));
+            Called { result, fired, onward }
+        }
+
+        /// Calls `callback`, and leaves all that it fires in the backlog.
+        pub(crate) fn call<R>(
+            &mut self,
+            which: SkipFlags,
+            callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> R,
+        ) -> Called<R> {
+            let mut first = None;
+            let called = self.call_keeping(which, &mut first, callback);
+            if let Some(msg) = first {
+                self.state.push_front(msg);
+            }
+            called
+        }
+
+        /// Calls an inbound callback, whose failure goes to the handler's own `exception_caught`.
+        pub(crate) fn call_inbound(
+            &mut self,
+            which: SkipFlags,
+            callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> Result<()>,
+        ) -> bool {
+            let called = self.call(which, callback);
+            if let Err(error) = called.result {
+                self.fail(error, called.fired);
+            }
+            called.onward
+        }
+
+        /// Takes the parts by value, so that the hot caller's `Site` can stay in registers.
+        pub(crate) fn fail(&mut self, error: Error, behind_messages: bool) {
+            catch(self.handler, self.state, self.core, self.up, error, behind_messages);
+        }
+
+        pub(crate) fn name(&self) -> &'static str {
+            stage_name::<H>(self.state.name)
+        }
+    }
+}
+
+/// Gives a handler's own failure to its `exception_caught`, or to the next stage if it has none.
+#[cold]
+fn catch<H: Handler>(
+    handler: &mut H,
+    state: &mut StageState<H::Fires>,
+    core: &Core,
+    up: &mut dyn Outlet<H::Writes>,
+    error: Error,
+    behind_messages: bool,
+) {
+    let mut site = Site { handler, state, core, up };
+    let error = error.raised_by(site.name());
+    if !H::SKIP.contains(SkipFlags::EXCEPTION_CAUGHT) {
+        return site.exception_caught(error, behind_messages);
+    }
+    let event = Event::Error(error);
+    site.state.push(if behind_messages { Item::Ordered(event) } else { Item::Prompt(event) });
+}
+
+impl<H: Handler> Site<'_, H> {
+    pub(crate) fn exception_caught(&mut self, error: Error, behind_messages: bool) {
+        let called = self.call(SkipFlags::EXCEPTION_CAUGHT, |handler, ctx| {
+            ctx.keep_behind_messages(behind_messages);
+            handler.on_exception_caught(ctx, error)
+        });
+        if let Err(error) = called.result {
+            self.core.log_error("exception_caught failed", &error.raised_by(self.name()));
+        }
+    }
+}

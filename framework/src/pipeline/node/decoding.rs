@@ -1,0 +1,208 @@
+//! Drives `decode`: gathers bytes, and asks for one message at a time.
+
+use super::backlog::Item;
+use super::call::{Called, Site};
+use super::inbound::Inbound;
+use super::state::{Attention, Round, StageState};
+use crate::buffer::ByteBuf;
+use crate::channel::Core;
+use crate::pipeline::context::Outlet;
+use crate::pipeline::event::{END, Event};
+use crate::pipeline::op::Op;
+use crate::pipeline::stage::Upstream;
+use crate::pipeline::{Handler, PipelineError, SkipFlags};
+use crate::{Error, Result};
+
+/// Calls `decode`.
+#[derive(Default)]
+pub struct Decoding {
+    buf: ByteBuf,
+    /// `decode` is due when more than this many bytes are stored.
+    threshold: isize,
+}
+
+/// Due even with no bytes: the decoder has output of its own.
+const AT_ONCE: isize = -1;
+/// The decoder has lost its place in the stream, or the stream is over.
+const NEVER: isize = isize::MAX;
+
+impl<H: Handler> Inbound<H> for Decoding {
+    type Reads = ByteBuf;
+    type Fires = H::Fires;
+
+    const EVENTS: SkipFlags = END.union(SkipFlags::CHANNEL_READ_COMPLETE);
+
+    fn emit(msg: H::Fires) -> H::Fires {
+        msg
+    }
+
+    #[inline]
+    fn take(&mut self, site: Site<'_, H>, bytes: ByteBuf) -> Option<H::Fires> {
+        if self.threshold != NEVER {
+            self.buf.append(bytes);
+            self.fed(site.state);
+        }
+        None
+    }
+
+    hot! {
+        fn has_input(&self) -> bool {
+            self.buf.len() as isize > self.threshold
+        }
+
+        fn step(&mut self, mut site: Site<'_, H>) -> Option<H::Fires> {
+            let before = self.buf.len();
+            let mut first = None;
+            let Called { result, fired, .. } = site.call_keeping(
+                SkipFlags::CHANNEL_READ,
+                &mut first,
+                #[inline(always)]
+                |handler, ctx| handler.on_decode(ctx, &mut self.buf),
+            );
+            if let Some(msg) = first {
+                site.state.push_front(msg);
+            }
+            let outcome = match result {
+                Ok(Some(msg)) if self.buf.len() < before && site.state.is_clear(site.core) => {
+                    site.state.round = Round::Gave;
+                    return Some(msg);
+                }
+                Ok(Some(msg)) => Ok(self.keep(site.state, msg, before)),
+                Ok(None) => Ok(Step::Nothing),
+                Err(error) => Err(error),
+            };
+            self.conclude(site.handler, site.state, site.core, site.up, outcome, before, fired);
+            None
+        }
+    }
+
+    #[inline]
+    fn top_up<U: Upstream>(&mut self, state: &mut StageState<H::Fires>, core: &Core, up: &mut U) -> bool {
+        if core.is_held() && Inbound::<H>::has_input(self) {
+            core.note_stalled();
+        }
+        if self.buf.is_empty() || core.is_discarding() {
+            self.buf.clear();
+            return false;
+        }
+        let extended = up.extend(core, &mut self.buf);
+        if extended {
+            self.fed(state);
+        }
+        extended
+    }
+
+    fn attend(&mut self, state: &mut StageState<H::Fires>) {
+        if state.attention.contains(Attention::RESET) {
+            self.threshold = 0;
+        }
+        if state.attention.contains(Attention::DECODE_AGAIN) && self.threshold != NEVER {
+            self.threshold = AT_ONCE;
+        }
+    }
+
+    fn on_event(&mut self, site: &mut Site<'_, H>, event: &Event) {
+        if let Event::ReadComplete = event {
+            self.buf.compact();
+            // With reads made by hand, nobody else knows that the last one was not enough.
+            if std::mem::replace(&mut site.state.round, Round::Idle) == Round::Fed
+                && !site.core.is_auto_read()
+            {
+                site.up.operate(site.core, Op::Read);
+            }
+            return;
+        }
+        if self.threshold != NEVER && !site.core.is_discarding() {
+            self.decode_last(site, matches!(event, Event::InputEnd));
+        }
+        self.buf.clear();
+        self.threshold = if let Event::DatagramEnd = event { 0 } else { NEVER };
+    }
+
+    fn unread(&mut self) -> Option<&mut ByteBuf> {
+        Some(&mut self.buf)
+    }
+}
+
+enum Step {
+    Nothing,
+    Message,
+    /// A message out of no input, which would repeat for ever.
+    Spinning,
+}
+
+impl Decoding {
+    #[inline]
+    fn fed<F>(&mut self, state: &mut StageState<F>) {
+        self.threshold = self.threshold.min(0);
+        if state.round == Round::Idle {
+            state.round = Round::Fed;
+        }
+    }
+
+    /// Queues a message that cannot go straight on.
+    #[inline(always)]
+    fn keep<F>(&self, state: &mut StageState<F>, msg: F, before: usize) -> Step {
+        let excused = self.threshold == AT_ONCE
+            || state.attention.intersects(Attention::DECODE_AGAIN | Attention::REMOVE_SELF);
+        if self.buf.len() >= before && !excused {
+            return Step::Spinning;
+        }
+        state.push(Item::Message(msg));
+        Step::Message
+    }
+
+    /// Ends any step but a plain message.
+    #[inline(never)]
+    #[expect(clippy::too_many_arguments, reason = "a `Site` would force the hot caller's into memory")]
+    fn conclude<H: Handler>(
+        &mut self,
+        handler: &mut H,
+        state: &mut StageState<H::Fires>,
+        core: &Core,
+        up: &mut dyn Outlet<H::Writes>,
+        outcome: Result<Step>,
+        before: usize,
+        fired: bool,
+    ) {
+        let mut site = Site { handler, state, core, up };
+        let (size, limit) = (self.buf.len(), core.config().max_undecoded);
+        let gave = fired || matches!(outcome, Ok(Step::Message));
+        if gave {
+            site.state.round = Round::Gave;
+        }
+        let waiting = size >= before && !matches!(outcome, Ok(Step::Message));
+        // A decoder that suspends its input means to look at the same bytes again.
+        let needs_more = waiting && !site.state.attention.contains(Attention::SUSPENDED);
+        self.threshold = if needs_more { size as isize } else { 0 };
+        let error: Error = match outcome {
+            Err(error) => error,
+            Ok(Step::Spinning) => PipelineError::NoProgress.into(),
+            Ok(_) if size > 0 && site.state.attention.contains(Attention::REFUSE_UNREAD) => {
+                PipelineError::UnreadInput { stage: site.name() }.into()
+            }
+            Ok(_) if waiting && size > limit && !H::SELF_LIMITED => {
+                PipelineError::TooMuchUndecoded { size, limit }.into()
+            }
+            Ok(_) => return,
+        };
+        if !error.is_recoverable() {
+            self.buf.clear();
+            self.threshold = NEVER;
+        }
+        site.fail(error, gave);
+    }
+
+    fn decode_last<H: Handler>(&mut self, site: &mut Site<'_, H>, ends_input: bool) {
+        let called =
+            site.call(SkipFlags::CHANNEL_READ, |handler, ctx| handler.on_decode_last(ctx, &mut self.buf));
+        let gave = called.fired || matches!(called.result, Ok(Some(_)));
+        match called.result {
+            Ok(last) => last.into_iter().for_each(|msg| site.state.push(Item::Message(msg))),
+            Err(error) => site.fail(error, gave),
+        }
+        if gave && ends_input {
+            site.state.push(Item::Ordered(Event::ReadComplete));
+        }
+    }
+}

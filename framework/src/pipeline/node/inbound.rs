@@ -1,0 +1,135 @@
+//! The ways in which a node takes messages from the socket's side.
+
+use super::call::Site;
+use super::state::StageState;
+use crate::buffer::ByteBuf;
+use crate::channel::Core;
+use crate::pipeline::event::Event;
+use crate::pipeline::stage::{Upstream, bypass};
+use crate::pipeline::{Handler, Nothing, SkipFlags};
+use std::marker::PhantomData;
+
+/// The inbound half of a node. `#[handler]` picks it from the callbacks.
+pub trait Inbound<H: Handler>: Default + 'static {
+    type Reads: 'static;
+    type Fires: 'static;
+
+    /// Events that the lane itself acts on.
+    const EVENTS: SkipFlags = SkipFlags::empty();
+
+    /// A message that the handler fired, as the node's type.
+    fn emit(msg: H::Fires) -> Self::Fires;
+
+    /// Carries a message past a handler that does not read, or is absent.
+    #[inline(always)]
+    fn pass(msg: Self::Reads) -> Self::Fires {
+        bypass(msg)
+    }
+
+    /// Takes a message. Returns one that may go straight on; others wait in the backlog.
+    fn take(&mut self, _: Site<'_, H>, msg: Self::Reads) -> Option<Self::Fires> {
+        Some(Self::pass(msg))
+    }
+
+    /// Whether [`step`](Self::step) has stored input to work on.
+    #[inline(always)]
+    fn has_input(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn step(&mut self, _: Site<'_, H>) -> Option<Self::Fires> {
+        None
+    }
+
+    /// Called before each pull. Returns whether it got more stored input by itself.
+    #[inline(always)]
+    fn top_up<U: Upstream>(&mut self, _: &mut StageState<H::Fires>, _: &Core, _: &mut U) -> bool {
+        false
+    }
+
+    /// Acts on requests that callbacks left in the stage's state.
+    fn attend(&mut self, _: &mut StageState<H::Fires>) {}
+
+    fn on_event(&mut self, _: &mut Site<'_, H>, _: &Event) {}
+
+    fn unread(&mut self) -> Option<&mut ByteBuf> {
+        None
+    }
+}
+
+/// Carries any `T` in a direction that the handler does not mention.
+pub struct Relay<T>(PhantomData<fn(T) -> T>);
+
+impl<T> Default for Relay<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<H: Handler<Fires = Nothing>, T: 'static> Inbound<H> for Relay<T> {
+    type Reads = T;
+    type Fires = T;
+
+    fn emit(msg: Nothing) -> T {
+        match msg {}
+    }
+
+    #[inline(always)]
+    fn pass(msg: T) -> T {
+        msg
+    }
+}
+
+/// Carries the type that the handler adds messages of, without calling it.
+#[derive(Default)]
+pub struct Forward;
+
+impl<H: Handler> Inbound<H> for Forward {
+    type Reads = H::Fires;
+    type Fires = H::Fires;
+
+    fn emit(msg: H::Fires) -> H::Fires {
+        msg
+    }
+
+    #[inline(always)]
+    fn pass(msg: H::Fires) -> H::Fires {
+        msg
+    }
+}
+
+/// Calls `channel_read`.
+#[derive(Default)]
+pub struct Reading;
+
+impl<H: Handler> Inbound<H> for Reading {
+    type Reads = H::Reads;
+    type Fires = H::Fires;
+
+    fn emit(msg: H::Fires) -> H::Fires {
+        msg
+    }
+
+    hot! {
+        fn take(&mut self, mut site: Site<'_, H>, msg: H::Reads) -> Option<H::Fires> {
+            let mut first = None;
+            let called = site.call_keeping(
+                SkipFlags::CHANNEL_READ,
+                &mut first,
+                #[inline(always)]
+                |handler, ctx| handler.on_channel_read(ctx, msg),
+            );
+            if let Some(msg) = first {
+                if called.result.is_ok() && site.state.is_clear(site.core) {
+                    return Some(msg);
+                }
+                site.state.push_front(msg);
+            }
+            if let Err(error) = called.result {
+                site.fail(error, called.fired);
+            }
+            None
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! The ways in which a node takes messages from the tail's side.
+
+use super::call::Site;
+use super::inbound::{Forward, Relay};
+use super::state::StageState;
+use crate::buffer::{ByteBuf, OutBuf, Segment};
+use crate::channel::{ChannelError, Core};
+use crate::pipeline::context::Outlet;
+use crate::pipeline::op::{Op, Query};
+use crate::pipeline::stage::{Upstream, bypass};
+use crate::pipeline::{Handler, Nothing, SkipFlags};
+use std::any::Any;
+use std::marker::PhantomData;
+
+/// The outbound half of a node. `#[handler]` picks it from the callbacks.
+pub trait Outbound<H: Handler>: Sized + 'static {
+    type Accepts: 'static;
+    type Writes: 'static;
+
+    /// A message that the handler wrote, as the node's type.
+    fn emit(msg: H::Writes) -> Self::Writes;
+
+    fn write<U>(
+        handler: &mut Option<H>,
+        state: &mut StageState<H::Fires>,
+        core: &Core,
+        up: &mut U,
+        msg: Self::Accepts,
+    ) where
+        U: Upstream<Writes = Self::Writes>;
+}
+
+/// A node's upstream as its handler's context sees it.
+pub(super) struct Toward<'a, U, Out, H>(&'a mut U, PhantomData<fn(Out, H)>);
+
+impl<'a, U, Out, H> Toward<'a, U, Out, H> {
+    #[inline(always)]
+    pub fn new(up: &'a mut U) -> Self {
+        Self(up, PhantomData)
+    }
+}
+
+impl<H: Handler, Out: Outbound<H>, U: Upstream<Writes = Out::Writes>> Outlet<H::Writes>
+    for Toward<'_, U, Out, H>
+{
+    // Only a hint: forcing it would copy every earlier stage into each `ctx.write`.
+    #[inline]
+    fn write(&mut self, core: &Core, msg: H::Writes) {
+        self.0.write(core, Out::emit(msg));
+    }
+
+    #[inline]
+    fn flush(&mut self, core: &Core) {
+        self.0.flush(core);
+    }
+
+    fn operate(&mut self, core: &Core, op: Op<'_>) {
+        self.0.operate(core, op);
+    }
+
+    fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
+        self.0.find(query)
+    }
+}
+
+impl<H: Handler<Writes = Nothing>, T: 'static> Outbound<H> for Relay<T> {
+    type Accepts = T;
+    type Writes = T;
+
+    fn emit(msg: Nothing) -> T {
+        match msg {}
+    }
+
+    hot! {
+        fn write<U: Upstream<Writes = T>>(_: &mut Option<H>, _: &mut StageState<H::Fires>, core: &Core, up: &mut U, msg: T) {
+            up.write(core, msg);
+        }
+    }
+}
+
+impl<H: Handler> Outbound<H> for Forward {
+    type Accepts = H::Writes;
+    type Writes = H::Writes;
+
+    hot! {
+        fn emit(msg: H::Writes) -> H::Writes {
+            msg
+        }
+
+        fn write<U>(_: &mut Option<H>, _: &mut StageState<H::Fires>, core: &Core, up: &mut U, msg: H::Writes)
+        where
+            U: Upstream<Writes = H::Writes>,
+        {
+            up.write(core, msg);
+        }
+    }
+}
+
+/// Calls `write`.
+pub struct Writing;
+
+impl<H: Handler> Outbound<H> for Writing {
+    type Accepts = H::Accepts;
+    type Writes = H::Writes;
+
+    hot! {
+        fn emit(msg: H::Writes) -> H::Writes {
+            msg
+        }
+
+        fn write<U>(handler: &mut Option<H>, state: &mut StageState<H::Fires>, core: &Core, up: &mut U, msg: H::Accepts)
+        where
+            U: Upstream<Writes = H::Writes>,
+        {
+            let Some(handler) = handler else { return write_past::<H, U>(core, up, msg) };
+            let mut site = Site { handler, state, core, up: &mut Toward::<U, Self, H>::new(up) };
+            site.write(
+                SkipFlags::WRITE,
+                #[inline(always)]
+                |handler, ctx| handler.on_write(ctx, msg),
+            );
+        }
+    }
+}
+
+/// Calls `encode`.
+pub struct Encoding;
+
+impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
+    type Accepts = H::Accepts;
+    type Writes = H::Writes;
+
+    hot! {
+        fn emit(msg: H::Writes) -> H::Writes {
+            msg
+        }
+
+        fn write<U>(handler: &mut Option<H>, state: &mut StageState<H::Fires>, core: &Core, up: &mut U, msg: H::Accepts)
+        where
+            U: Upstream<Writes = H::Writes>,
+        {
+            let Some(handler) = handler else { return write_past::<H, U>(core, up, msg) };
+            let direct = if up.is_direct() { core.direct_output() } else { None };
+            let up = &mut Toward::<U, Self, H>::new(up);
+            let Some(mut output) = direct else { return encode_apart(handler, state, core, up, msg) };
+            let encoded = Site { handler, state, core, up }.write(
+                SkipFlags::WRITE,
+                #[inline(always)]
+                |handler, ctx| handler.on_encode(ctx, msg, output.buf()),
+            );
+            output.finish(core, encoded);
+        }
+    }
+}
+
+/// Encodes into a buffer of its own, for the stages or the promise that must see the message.
+#[inline(never)]
+fn encode_apart<H: Handler<Writes: From<ByteBuf>>>(
+    handler: &mut H,
+    state: &mut StageState<H::Fires>,
+    core: &Core,
+    up: &mut dyn Outlet<H::Writes>,
+    msg: H::Accepts,
+) {
+    let mut out = OutBuf::new();
+    let mut site = Site { handler, state, core, up };
+    if !site.write(SkipFlags::WRITE, |handler, ctx| handler.on_encode(ctx, msg, &mut out)) {
+        return;
+    }
+    if !out.has_files() {
+        return up.write(core, out.freeze().into());
+    }
+    while let Some(segment) = out.pop_front() {
+        match segment {
+            Segment::Bytes(bytes) => up.write(core, bytes.into()),
+            Segment::File(region) => up.operate(core, Op::WriteFile(region)),
+        }
+    }
+}
+
+/// Out of line, so that the stages before an absent one are not inlined twice.
+#[inline(never)]
+fn write_past<H: Handler, U: Upstream>(core: &Core, up: &mut U, msg: H::Accepts) {
+    if super::ops::passes_through::<H>() {
+        up.write(core, bypass(msg));
+    } else {
+        // Its `handler_added` failed, and the channel is on its way down.
+        core.write_failed(ChannelError::Closed.into());
+    }
+}
