@@ -1,1 +1,7 @@
 //! Shared by the integration tests.
+
+mod example;
+mod net;
+
+pub use example::{Example, example_command};
+pub use net::{PATIENCE, TestServer, connect, read_all, read_exactly, serve};
