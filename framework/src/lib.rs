@@ -17,11 +17,13 @@ pub mod handlers;
 #[cfg(feature = "http")]
 pub mod http;
 pub mod interop;
+pub mod multiplex;
 pub mod pipeline;
 pub mod prelude;
 pub mod promise;
 #[cfg(feature = "proxy-protocol")]
 pub mod proxy_protocol;
+pub mod service;
 mod sys;
 #[cfg(feature = "tls")]
 pub mod tls;

@@ -2,12 +2,16 @@
 
 mod client;
 mod common;
+#[cfg(feature = "udp")]
+mod datagram;
 mod server;
 mod server_handle;
 mod target;
 
 pub use crate::transport::{Accepted, SocketOption};
 pub use client::Bootstrap;
+#[cfg(feature = "udp")]
+pub use datagram::*;
 pub use server::{HasPipeline, ServerBootstrap};
 pub use server_handle::Server;
 pub use socket2;

@@ -5,6 +5,7 @@
 mod address;
 mod config;
 mod error;
+mod group;
 mod guards;
 mod handle;
 mod head;
@@ -14,6 +15,7 @@ mod transport;
 pub use address::Address;
 pub use config::{ChannelConfig, ReadSizes};
 pub use error::ChannelError;
+pub use group::*;
 pub use guards::{KeepOpen, ReadPause};
 pub use handle::{AnyChannel, Channel, ChannelId, LocalChannel};
 pub use state::{SendProgress, TaskHandle, WritePromise};

@@ -45,6 +45,7 @@ pub use describe::{Description, StageInfo};
 pub use error::PipelineError;
 pub use event::{InputShutdown, ShuttingDown, UserEvent};
 pub use handler::{Handler, IntoWritten, Nothing, Outcome};
+pub use shape::chain::*;
 pub use shape::{BoxedStage, Switch, UntypedSwitch};
 pub use skip::SkipFlags;
 pub use stage::{IntoStage, Pipeline, Stage};

@@ -4,6 +4,8 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(feature = "udp")]
+pub(crate) mod datagram;
 #[cfg(test)]
 pub(crate) mod faults;
 mod stream;

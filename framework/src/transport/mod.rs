@@ -1,5 +1,7 @@
 //! Sockets under channels.
 
+#[cfg(feature = "udp")]
+pub(crate) mod datagram;
 mod dial;
 mod listener;
 mod options;

@@ -38,6 +38,7 @@ macro_rules! delegate_stage {
 }
 
 mod boxed;
+pub(super) mod chain;
 mod either;
 mod optional;
 mod switch;

@@ -1,0 +1,1 @@
+//! A named list of boxed stages.
