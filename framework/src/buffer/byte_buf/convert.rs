@@ -45,3 +45,10 @@ impl TryFrom<ByteBuf> for String {
         Text::try_from(buffer).map(Self::from)
     }
 }
+
+impl<const N: usize> From<[u8; N]> for ByteBuf {
+    #[inline]
+    fn from(bytes: [u8; N]) -> Self {
+        Self::copy_from_slice(&bytes)
+    }
+}
