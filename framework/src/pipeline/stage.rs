@@ -34,6 +34,23 @@ pub trait Upstream {
     fn operate(&mut self, core: &Core, op: Op<'_>);
     /// The nearest handler that matches.
     fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any>;
+
+    /// Gives `user` a copy of this upstream. Out-of-line code gets only copies, so that the links
+    /// between stages stay in registers.
+    #[inline(always)]
+    fn lend<F: UpstreamUser<Self::Writes>>(&mut self, user: F) -> F::Output
+    where
+        Self: Sized,
+    {
+        user.using(Borrowed(self))
+    }
+}
+
+/// A closure that is generic over the upstream that it is given.
+pub trait UpstreamUser<W> {
+    type Output;
+
+    fn using<U: Upstream<Writes = W>>(self, up: U) -> Self::Output;
 }
 
 /// An upstream that fits the socket's side of stage `S`.
@@ -189,7 +206,7 @@ impl<S: Stage, U: Feeds<S>> Upstream for Link<'_, S, U> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extend(&mut self, core: &Core, partial: &mut ByteBuf) -> bool {
         self.0.extend(core, self.1, partial)
     }
@@ -201,45 +218,63 @@ impl<S: Stage, U: Feeds<S>> Upstream for Link<'_, S, U> {
     fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
         self.0.find(query).or_else(|| self.1.find(query))
     }
+
+    #[inline(always)]
+    fn lend<F: UpstreamUser<S::Accepts>>(&mut self, user: F) -> F::Output {
+        user.using(Link(self.0, self.1))
+    }
 }
+
+/// An upstream by reference.
+pub struct Borrowed<'a, U: ?Sized>(pub &'a mut U);
 
 /// An upstream behind a pointer. Shapes that branch pass this on, so that the stages before them are
 /// compiled once and not once per branch.
 pub struct Erased<'a, R, W>(pub &'a mut dyn Upstream<Reads = R, Writes = W>);
 
+macro_rules! delegate_upstream {
+    ($reads:ty, $writes:ty) => {
+        type Reads = $reads;
+        type Writes = $writes;
+
+        hot! {
+            fn pull(&mut self, core: &Core) -> Option<$reads> {
+                self.0.pull(core)
+            }
+
+            fn extend(&mut self, core: &Core, partial: &mut ByteBuf) -> bool {
+                self.0.extend(core, partial)
+            }
+
+            fn write(&mut self, core: &Core, msg: $writes) {
+                self.0.write(core, msg);
+            }
+
+            fn is_direct(&self) -> bool {
+                self.0.is_direct()
+            }
+
+            fn flush(&mut self, core: &Core) {
+                self.0.flush(core);
+            }
+
+            fn operate(&mut self, core: &Core, op: Op<'_>) {
+                self.0.operate(core, op);
+            }
+
+            fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
+                self.0.find(query)
+            }
+        }
+    };
+}
+
+impl<U: Upstream + ?Sized> Upstream for Borrowed<'_, U> {
+    delegate_upstream!(U::Reads, U::Writes);
+}
+
 impl<R: 'static, W: 'static> Upstream for Erased<'_, R, W> {
-    type Reads = R;
-    type Writes = W;
-
-    hot! {
-        fn pull(&mut self, core: &Core) -> Option<R> {
-            self.0.pull(core)
-        }
-
-        fn extend(&mut self, core: &Core, partial: &mut ByteBuf) -> bool {
-            self.0.extend(core, partial)
-        }
-
-        fn write(&mut self, core: &Core, msg: W) {
-            self.0.write(core, msg);
-        }
-
-        fn is_direct(&self) -> bool {
-            self.0.is_direct()
-        }
-
-        fn flush(&mut self, core: &Core) {
-            self.0.flush(core);
-        }
-
-        fn operate(&mut self, core: &Core, op: Op<'_>) {
-            self.0.operate(core, op);
-        }
-
-        fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
-            self.0.find(query)
-        }
-    }
+    delegate_upstream!(R, W);
 }
 
 /// Passes a message by an absent stage. Every way to make a stage absent requires `A` and `B` to be

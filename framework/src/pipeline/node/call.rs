@@ -82,37 +82,24 @@ impl<H: Handler> Site<'_, H> {
             called.onward
         }
 
-        /// Takes the parts by value, so that the hot caller's `Site` can stay in registers.
-        pub(crate) fn fail(&mut self, error: Error, behind_messages: bool) {
-            catch(self.handler, self.state, self.core, self.up, error, behind_messages);
-        }
-
         pub(crate) fn name(&self) -> &'static str {
             stage_name::<H>(self.state.name)
         }
     }
 }
 
-/// Gives a handler's own failure to its `exception_caught`, or to the next stage if it has none.
-#[cold]
-fn catch<H: Handler>(
-    handler: &mut H,
-    state: &mut StageState<H::Fires>,
-    core: &Core,
-    up: &mut dyn Outlet<H::Writes>,
-    error: Error,
-    behind_messages: bool,
-) {
-    let mut site = Site { handler, state, core, up };
-    let error = error.raised_by(site.name());
-    if !H::SKIP.contains(SkipFlags::EXCEPTION_CAUGHT) {
-        return site.exception_caught(error, behind_messages);
-    }
-    let event = Event::Error(error);
-    site.state.push(if behind_messages { Item::Ordered(event) } else { Item::Prompt(event) });
-}
-
 impl<H: Handler> Site<'_, H> {
+    /// Gives a handler's own failure to its `exception_caught`, or to the next stage if it has none.
+    #[cold]
+    pub(crate) fn fail(&mut self, error: Error, behind_messages: bool) {
+        let error = error.raised_by(self.name());
+        if !H::SKIP.contains(SkipFlags::EXCEPTION_CAUGHT) {
+            return self.exception_caught(error, behind_messages);
+        }
+        let event = Event::Error(error);
+        self.state.push(if behind_messages { Item::Ordered(event) } else { Item::Prompt(event) });
+    }
+
     pub(crate) fn exception_caught(&mut self, error: Error, behind_messages: bool) {
         let called = self.call(SkipFlags::EXCEPTION_CAUGHT, |handler, ctx| {
             ctx.keep_behind_messages(behind_messages);

@@ -3,10 +3,11 @@
 use super::backlog::Item;
 use super::call::{Called, Site};
 use super::inbound::Inbound;
+use super::outbound::Outbound;
+use super::seat::Seat;
 use super::state::{Attention, Round, StageState};
 use crate::buffer::ByteBuf;
 use crate::channel::Core;
-use crate::pipeline::context::Outlet;
 use crate::pipeline::event::{END, Event};
 use crate::pipeline::op::Op;
 use crate::pipeline::stage::Upstream;
@@ -37,10 +38,14 @@ impl<H: Handler> Inbound<H> for Decoding {
     }
 
     #[inline]
-    fn take(&mut self, site: Site<'_, H>, bytes: ByteBuf) -> Option<H::Fires> {
+    fn take<Out: Outbound<H>, U: Upstream<Writes = Out::Writes>>(
+        &mut self,
+        seat: Seat<'_, H, Out, U>,
+        bytes: ByteBuf,
+    ) -> Option<H::Fires> {
         if self.threshold != NEVER {
             self.buf.append(bytes);
-            self.fed(site.state);
+            self.fed(seat.state);
         }
         None
     }
@@ -50,33 +55,37 @@ impl<H: Handler> Inbound<H> for Decoding {
             self.buf.len() as isize > self.threshold
         }
 
-        fn step(&mut self, mut site: Site<'_, H>) -> Option<H::Fires> {
+        fn step<Out, U>(&mut self, mut seat: Seat<'_, H, Out, U>) -> Option<H::Fires>
+        where
+            Out: Outbound<H>,
+            U: Upstream<Writes = Out::Writes>,
+        {
             let before = self.buf.len();
             let mut first = None;
-            let Called { result, fired, .. } = site.call_keeping(
-                SkipFlags::CHANNEL_READ,
-                &mut first,
-                #[inline(always)]
-                |handler, ctx| handler.on_decode(ctx, &mut self.buf),
-            );
+            let Called { result, fired, .. } = seat.site(#[inline(always)] |mut site| {
+                site.call_keeping(SkipFlags::CHANNEL_READ, &mut first, #[inline(always)] |handler, ctx| {
+                    handler.on_decode(ctx, &mut self.buf)
+                })
+            });
             if let Some(msg) = first {
-                site.state.push_front(msg);
+                seat.state.push_front(msg);
             }
             let outcome = match result {
-                Ok(Some(msg)) if self.buf.len() < before && site.state.is_clear(site.core) => {
-                    site.state.round = Round::Gave;
+                Ok(Some(msg)) if self.buf.len() < before && seat.state.is_clear(seat.core) => {
+                    seat.state.round = Round::Gave;
                     return Some(msg);
                 }
-                Ok(Some(msg)) => Ok(self.keep(site.state, msg, before)),
+                Ok(Some(msg)) => Ok(self.keep(seat.state, msg, before)),
                 Ok(None) => Ok(Step::Nothing),
                 Err(error) => Err(error),
             };
-            self.conclude(site.handler, site.state, site.core, site.up, outcome, before, fired);
+            std::hint::cold_path();
+            seat.site(|site| self.conclude(site, outcome, before, fired));
             None
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn top_up<U: Upstream>(&mut self, state: &mut StageState<H::Fires>, core: &Core, up: &mut U) -> bool {
         if core.is_held() && Inbound::<H>::has_input(self) {
             core.note_stalled();
@@ -154,19 +163,14 @@ impl Decoding {
 
     /// Ends any step but a plain message.
     #[inline(never)]
-    #[expect(clippy::too_many_arguments, reason = "a `Site` would force the hot caller's into memory")]
     fn conclude<H: Handler>(
         &mut self,
-        handler: &mut H,
-        state: &mut StageState<H::Fires>,
-        core: &Core,
-        up: &mut dyn Outlet<H::Writes>,
+        mut site: Site<'_, H>,
         outcome: Result<Step>,
         before: usize,
         fired: bool,
     ) {
-        let mut site = Site { handler, state, core, up };
-        let (size, limit) = (self.buf.len(), core.config().max_undecoded);
+        let (size, limit) = (self.buf.len(), site.core.config().max_undecoded);
         let gave = fired || matches!(outcome, Ok(Step::Message));
         if gave {
             site.state.round = Round::Gave;

@@ -1,6 +1,8 @@
 //! The ways in which a node takes messages from the socket's side.
 
 use super::call::Site;
+use super::outbound::Outbound;
+use super::seat::Seat;
 use super::state::StageState;
 use crate::buffer::ByteBuf;
 use crate::channel::Core;
@@ -27,7 +29,11 @@ pub trait Inbound<H: Handler>: Default + 'static {
     }
 
     /// Takes a message. Returns one that may go straight on; others wait in the backlog.
-    fn take(&mut self, _: Site<'_, H>, msg: Self::Reads) -> Option<Self::Fires> {
+    fn take<Out: Outbound<H>, U: Upstream<Writes = Out::Writes>>(
+        &mut self,
+        _: Seat<'_, H, Out, U>,
+        msg: Self::Reads,
+    ) -> Option<Self::Fires> {
         Some(Self::pass(msg))
     }
 
@@ -38,7 +44,10 @@ pub trait Inbound<H: Handler>: Default + 'static {
     }
 
     #[inline(always)]
-    fn step(&mut self, _: Site<'_, H>) -> Option<Self::Fires> {
+    fn step<Out: Outbound<H>, U: Upstream<Writes = Out::Writes>>(
+        &mut self,
+        _: Seat<'_, H, Out, U>,
+    ) -> Option<Self::Fires> {
         None
     }
 
@@ -112,22 +121,26 @@ impl<H: Handler> Inbound<H> for Reading {
     }
 
     hot! {
-        fn take(&mut self, mut site: Site<'_, H>, msg: H::Reads) -> Option<H::Fires> {
+        fn take<Out, U>(&mut self, mut seat: Seat<'_, H, Out, U>, msg: H::Reads) -> Option<H::Fires>
+        where
+            Out: Outbound<H>,
+            U: Upstream<Writes = Out::Writes>,
+        {
             let mut first = None;
-            let called = site.call_keeping(
-                SkipFlags::CHANNEL_READ,
-                &mut first,
-                #[inline(always)]
-                |handler, ctx| handler.on_channel_read(ctx, msg),
-            );
+            let called = seat.site(#[inline(always)] |mut site| {
+                site.call_keeping(SkipFlags::CHANNEL_READ, &mut first, #[inline(always)] |handler, ctx| {
+                    handler.on_channel_read(ctx, msg)
+                })
+            });
             if let Some(msg) = first {
-                if called.result.is_ok() && site.state.is_clear(site.core) {
+                if called.result.is_ok() && seat.state.is_clear(seat.core) {
                     return Some(msg);
                 }
-                site.state.push_front(msg);
+                std::hint::cold_path();
+                seat.state.push_front(msg);
             }
             if let Err(error) = called.result {
-                site.fail(error, called.fired);
+                seat.site(|mut site| site.fail(error, called.fired));
             }
             None
         }

@@ -9,6 +9,7 @@ mod events;
 mod inbound;
 mod ops;
 mod outbound;
+mod seat;
 pub(crate) mod state;
 
 pub use decoding::Decoding;
@@ -27,7 +28,8 @@ use backlog::Item;
 use call::Site;
 use inbound::Inbound;
 use ops::Place;
-use outbound::{Outbound, Toward};
+use outbound::Outbound;
+use seat::{Seat, outlet};
 use state::{Attention, StageState, stage_name};
 use std::any::Any;
 use std::marker::PhantomData;
@@ -99,15 +101,15 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Node<H, In, Out> {
         if let Some(event) = site.notify(event) {
             site.pass_on(event);
         }
-        self.after_outbound(core, up);
+        self.place(core, up).remove_if_asked();
         core.passing_event().is_empty()
     }
 
     /// `remove_self` acts on return, before anything else can pass.
     #[inline(always)]
-    fn after_outbound(&mut self, core: &Core, up: &mut dyn Outlet<H::Writes>) {
+    fn after_outbound<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U) {
         if ops::passes_through::<H>() && self.state.attention.contains(Attention::REMOVE_SELF) {
-            self.remove_self(core, up);
+            outlet::<H, Out, U, _>(up, |up| self.remove_self(core, up));
         }
     }
 
@@ -151,7 +153,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
             loop {
                 if !self.state.attention.is_empty() {
                     std::hint::cold_path();
-                    match self.attend(core, &mut Toward::<U, Out, H>::new(up)) {
+                    match outlet::<H, Out, U, _>(up, #[inline(always)] |up| self.attend(core, up)) {
                         Next::Give(msg) => return Some(In::emit(msg)),
                         Next::Return => return None,
                         Next::Proceed => {}
@@ -161,8 +163,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                     && !core.is_held()
                     && let Some(handler) = &mut self.handler
                 {
-                    let up = &mut Toward::<U, Out, H>::new(up);
-                    match self.inbound.step(Site { handler, state: &mut self.state, core, up }) {
+                    match self.inbound.step(Seat::<H, Out, U>::new(handler, &mut self.state, core, up)) {
                         Some(msg) => return Some(msg),
                         None => continue,
                     }
@@ -170,14 +171,15 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                 if self.inbound.top_up(&mut self.state, core, up) {
                     continue;
                 }
-                let pulled = up.pull(core);
-                let up = &mut Toward::<U, Out, H>::new(up);
-                let Some(msg) = pulled else {
+                let Some(msg) = up.pull(core) else {
+                    std::hint::cold_path();
                     if self.state.attention.contains(Attention::GATING) {
                         self.state.attention -= Attention::GATING;
                         core.open_gate();
                     }
-                    if core.passing_event().intersects(Self::EVENTS) && self.on_event(core, up) {
+                    if core.passing_event().intersects(Self::EVENTS)
+                        && outlet::<H, Out, U, _>(up, #[inline(always)] |up| self.on_event(core, up))
+                    {
                         continue;
                     }
                     return None;
@@ -185,7 +187,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                 let Some(handler) = self.handler.as_mut().filter(|_| Self::READS) else {
                     return Some(In::pass(msg));
                 };
-                if let Some(msg) = self.inbound.take(Site { handler, state: &mut self.state, core, up }, msg) {
+                if let Some(msg) = self.inbound.take(Seat::<H, Out, U>::new(handler, &mut self.state, core, up), msg) {
                     return Some(msg);
                 }
             }
@@ -194,7 +196,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
         fn write<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U, msg: Out::Accepts) {
             Out::write(&mut self.handler, &mut self.state, core, up, msg);
             if Self::WRITES {
-                self.after_outbound(core, &mut Toward::<U, Out, H>::new(up));
+                self.after_outbound(core, up);
             }
         }
 
@@ -207,8 +209,8 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
             if !H::SKIP.contains(SkipFlags::FLUSH)
                 && let Some(handler) = &mut self.handler
             {
-                let up = &mut Toward::<U, Out, H>::new(up);
-                let onward = Site { handler, state: &mut self.state, core, up }.flush();
+                let mut seat = Seat::<H, Out, U>::new(handler, &mut self.state, core, up);
+                let onward = seat.site(#[inline(always)] |mut site| site.flush());
                 self.after_outbound(core, up);
                 if !onward {
                     return;
@@ -218,7 +220,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn extend<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U, partial: &mut ByteBuf) -> bool {
         let reads = Self::READS && self.handler.is_some();
         !reads && self.state.attention.is_empty() && up.extend(core, partial)
@@ -229,7 +231,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
         if H::SKIP.contains(SkipFlags::READ) && matches!(op, Op::Read) {
             return up.operate(core, op);
         }
-        self.place(core, &mut Toward::<U, Out, H>::new(up)).operate(op);
+        outlet::<H, Out, U, _>(up, |up| self.place(core, up).operate(op));
     }
 
     fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {

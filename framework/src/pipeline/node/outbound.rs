@@ -2,15 +2,14 @@
 
 use super::call::Site;
 use super::inbound::{Forward, Relay};
+use super::seat::{Seat, outlet};
 use super::state::StageState;
 use crate::buffer::{ByteBuf, OutBuf, Segment};
 use crate::channel::{ChannelError, Core};
 use crate::pipeline::context::Outlet;
-use crate::pipeline::op::{Op, Query};
+use crate::pipeline::op::Op;
 use crate::pipeline::stage::{Upstream, bypass};
 use crate::pipeline::{Handler, Nothing, SkipFlags};
-use std::any::Any;
-use std::marker::PhantomData;
 
 /// The outbound half of a node. `#[handler]` picks it from the callbacks.
 pub trait Outbound<H: Handler>: Sized + 'static {
@@ -28,39 +27,6 @@ pub trait Outbound<H: Handler>: Sized + 'static {
         msg: Self::Accepts,
     ) where
         U: Upstream<Writes = Self::Writes>;
-}
-
-/// A node's upstream as its handler's context sees it.
-pub(super) struct Toward<'a, U, Out, H>(&'a mut U, PhantomData<fn(Out, H)>);
-
-impl<'a, U, Out, H> Toward<'a, U, Out, H> {
-    #[inline(always)]
-    pub fn new(up: &'a mut U) -> Self {
-        Self(up, PhantomData)
-    }
-}
-
-impl<H: Handler, Out: Outbound<H>, U: Upstream<Writes = Out::Writes>> Outlet<H::Writes>
-    for Toward<'_, U, Out, H>
-{
-    // Only a hint: forcing it would copy every earlier stage into each `ctx.write`.
-    #[inline]
-    fn write(&mut self, core: &Core, msg: H::Writes) {
-        self.0.write(core, Out::emit(msg));
-    }
-
-    #[inline]
-    fn flush(&mut self, core: &Core) {
-        self.0.flush(core);
-    }
-
-    fn operate(&mut self, core: &Core, op: Op<'_>) {
-        self.0.operate(core, op);
-    }
-
-    fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
-        self.0.find(query)
-    }
 }
 
 impl<H: Handler<Writes = Nothing>, T: 'static> Outbound<H> for Relay<T> {
@@ -112,13 +78,12 @@ impl<H: Handler> Outbound<H> for Writing {
         where
             U: Upstream<Writes = H::Writes>,
         {
-            let Some(handler) = handler else { return write_past::<H, U>(core, up, msg) };
-            let mut site = Site { handler, state, core, up: &mut Toward::<U, Self, H>::new(up) };
-            site.write(
-                SkipFlags::WRITE,
-                #[inline(always)]
-                |handler, ctx| handler.on_write(ctx, msg),
-            );
+            let Some(handler) = handler else {
+                return outlet::<H, Self, U, _>(up, |up| write_past::<H>(core, up, msg));
+            };
+            Seat::<H, Self, U>::new(handler, state, core, up).site(#[inline(always)] |mut site| {
+                site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_write(ctx, msg));
+            });
         }
     }
 }
@@ -139,15 +104,15 @@ impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
         where
             U: Upstream<Writes = H::Writes>,
         {
-            let Some(handler) = handler else { return write_past::<H, U>(core, up, msg) };
-            let direct = if up.is_direct() { core.direct_output() } else { None };
-            let up = &mut Toward::<U, Self, H>::new(up);
-            let Some(mut output) = direct else { return encode_apart(handler, state, core, up, msg) };
-            let encoded = Site { handler, state, core, up }.write(
-                SkipFlags::WRITE,
-                #[inline(always)]
-                |handler, ctx| handler.on_encode(ctx, msg, output.buf()),
-            );
+            let direct = if handler.is_some() && up.is_direct() { core.direct_output() } else { None };
+            let (Some(handler), Some(mut output)) = (&mut *handler, direct) else {
+                // Rebuilt in this branch, so that the other need not keep the message in memory.
+                let mut msg = Some(msg);
+                return outlet::<H, Self, U, _>(up, |up| encode_apart(handler, state, core, up, &mut msg));
+            };
+            let encoded = Seat::<H, Self, U>::new(handler, state, core, up).site(#[inline(always)] |mut site| {
+                site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_encode(ctx, msg, output.buf()))
+            });
             output.finish(core, encoded);
         }
     }
@@ -156,12 +121,14 @@ impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
 /// Encodes into a buffer of its own, for the stages or the promise that must see the message.
 #[inline(never)]
 fn encode_apart<H: Handler<Writes: From<ByteBuf>>>(
-    handler: &mut H,
+    handler: &mut Option<H>,
     state: &mut StageState<H::Fires>,
     core: &Core,
     up: &mut dyn Outlet<H::Writes>,
-    msg: H::Accepts,
+    msg: &mut Option<H::Accepts>,
 ) {
+    let Some(msg) = msg.take() else { return };
+    let Some(handler) = handler else { return write_past::<H>(core, up, msg) };
     let mut out = OutBuf::new();
     let mut site = Site { handler, state, core, up };
     if !site.write(SkipFlags::WRITE, |handler, ctx| handler.on_encode(ctx, msg, &mut out)) {
@@ -180,7 +147,7 @@ fn encode_apart<H: Handler<Writes: From<ByteBuf>>>(
 
 /// Out of line, so that the stages before an absent one are not inlined twice.
 #[inline(never)]
-fn write_past<H: Handler, U: Upstream>(core: &Core, up: &mut U, msg: H::Accepts) {
+fn write_past<H: Handler>(core: &Core, up: &mut dyn Outlet<H::Writes>, msg: H::Accepts) {
     if super::ops::passes_through::<H>() {
         up.write(core, bypass(msg));
     } else {

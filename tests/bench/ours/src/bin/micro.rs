@@ -44,8 +44,9 @@ fn timed(pipeline: impl FitsSocket<ByteBuf, ByteBuf>) -> impl FnMut() -> f64 {
 macro_rules! one_more {
     ($stage:expr) => {{
         let mut short = timed(pipeline![Source, Sink]);
-        let mut long =
-            timed(pipeline![Source, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, Sink]);
+        let mut long = timed(pipeline![
+            Source, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, Sink
+        ]);
         serve(|| (long() - short()) / 10.0)
     }};
 }
@@ -56,7 +57,9 @@ fn on_loop(group: &EventLoopGroup, sample: impl FnOnce() -> f64 + Send + 'static
 
 fn alloc(size: usize) {
     let group = EventLoopGroup::new(1).expect("a loop");
-    let sample = move || time(2_000_000, |n| (0..n).for_each(|_| drop(black_box(OutBuf::with_capacity(black_box(size))))));
+    let sample = move || {
+        time(2_000_000, |n| (0..n).for_each(|_| drop(black_box(OutBuf::with_capacity(black_box(size))))))
+    };
     serve(|| on_loop(&group, sample));
 }
 
