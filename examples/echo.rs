@@ -1,9 +1,21 @@
-//! Sends back whatever it receives.
+//! Sends back whatever it receives, over TLS if it is given a certificate.
 
 mod support;
+#[path = "support/tls.rs"]
+mod tls_args;
 
 use clap::Parser;
 use netwright::prelude::*;
+use netwright::tls::Tls;
+
+/// Sends back whatever it receives.
+#[derive(Parser)]
+struct Args {
+    #[command(flatten)]
+    server: support::ServerArgs,
+    #[command(flatten)]
+    tls: tls_args::TlsArgs,
+}
 
 struct Echo;
 
@@ -15,12 +27,13 @@ impl Echo {
 }
 
 fn main() -> Result<()> {
-    let args = support::ServerArgs::parse();
-    let group = args.start()?;
+    let args = Args::parse();
+    let tls = args.tls.load(&[])?;
+    let group = args.server.start()?;
     let server = ServerBootstrap::new()
         .group(&group, &group)
-        .child_pipeline(|| pipeline![Echo])
-        .bind(&args.listen)
+        .child_pipeline(move || pipeline![if let Some(tls) = &tls { Tls::server(tls) }, Echo])
+        .bind(&args.server.listen)
         .wait()?;
     support::serve_until_signal(server.local_addr(), &group)
 }
