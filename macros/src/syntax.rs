@@ -37,15 +37,6 @@ impl Extent {
     }
 }
 
-/// The same tokens, reported at `span`.
-pub(crate) fn respan(tokens: TokenStream, span: Span) -> TokenStream {
-    let moved = tokens.into_iter().map(|mut token| {
-        token.set_span(span);
-        token
-    });
-    moved.collect()
-}
-
 /// The predicate of `#[cfg(predicate)]`.
 pub(crate) fn cfg_predicate(attr: &Attribute) -> Option<TokenStream> {
     let list = attr.meta.require_list().ok()?;

@@ -3,7 +3,7 @@
 use super::callback::Callback;
 use super::model::{Direction, Model};
 use super::table::Param;
-use crate::syntax::{Extent, respan};
+use crate::syntax::Extent;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
@@ -42,7 +42,7 @@ fn handler_impl(model: &Model) -> TokenStream {
     let reads =
         model.mistake.as_ref().map(Error::to_compile_error).map_or(reads, |error| quote!([(); #error]));
     let flags = callbacks.iter().map(|callback| format_ident!("{}", callback.kind.flag()));
-    let shims = callbacks.iter().map(|callback| shim(callback, private));
+    let shims = callbacks.iter().map(|callback| shim(callback, model));
     quote! {
         #[automatically_derived]
         #[diagnostic::do_not_recommend]
@@ -61,7 +61,8 @@ fn handler_impl(model: &Model) -> TokenStream {
 
 /// The trait method that calls one callback. Each type that the user wrote passes through a bound of
 /// its own, so a wrong one is reported in its place.
-fn shim(callback: &Callback, private: &TokenStream) -> TokenStream {
+fn shim(callback: &Callback, model: &Model) -> TokenStream {
+    let private = &model.private;
     let (mut params, mut arguments) = (Vec::new(), Vec::new());
     for (index, (param, written)) in callback.params().enumerate() {
         let name = format_ident!("netwright_{index}", span = Span::mixed_site());
@@ -96,9 +97,18 @@ fn shim(callback: &Callback, private: &TokenStream) -> TokenStream {
         ReturnType::Default => Extent::of(method),
     };
     let body = returned.check(private, convert, quote!(Self::#method(self, #(#arguments),*)));
+    let check = match &model.outbound {
+        Direction::Typed { gives, .. } if callback.kind.name == "encode" => {
+            Some(quote!(#private::check_encoded::<#gives>();))
+        }
+        _ => None,
+    };
     quote! {
         #[inline(always)]
-        fn #name(&mut self, #(#params),*) -> #private::Result<#output> #body
+        fn #name(&mut self, #(#params),*) -> #private::Result<#output> {
+            #check
+            #body
+        }
     }
 }
 
@@ -164,8 +174,9 @@ fn side(
     match direction {
         Direction::Typed { marker, takes, gives } => {
             if *marker == "Encoding" {
-                let bound = respan(quote!(#private::Encoded), Extent::of(gives).start);
-                generics.make_where_clause().predicates.push(parse_quote!(#gives: #bound));
+                // With `for<..>` the bound is assumed here, and `check_encoded` reports it in plain words.
+                let bound = parse_quote!(for<'netwright> #gives: #private::Encoded);
+                generics.make_where_clause().predicates.push(bound);
             }
             let marker = format_ident!("{marker}");
             (quote!(#private::#marker), takes.to_token_stream(), gives.to_token_stream())

@@ -3,7 +3,7 @@
 use crate::syntax::Extent;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{Block, Expr, ExprMacro, Stmt, parse_quote};
+use syn::{Block, Error, Expr, ExprMacro, Stmt, parse_quote};
 
 /// An expression for the stage, with its four message types beside it.
 pub(super) fn typed(expr: &Expr, private: &TokenStream) -> TokenStream {
@@ -14,6 +14,11 @@ pub(super) fn typed(expr: &Expr, private: &TokenStream) -> TokenStream {
     };
     let (mut count, mut optional) = (0, false);
     each_arm(&mut choice, &mut |arm| if is_absent(arm) { optional = true } else { count += 1 });
+    if count == 0 {
+        let message = "no arm here gives a stage; end one with a handler, with no `;` after it";
+        let error = Error::new_spanned(expr, message).into_compile_error();
+        return quote!({ let _ = #expr; #error });
+    }
 
     let arms = Ident::new("arms", Span::mixed_site());
     let mut index = 0;

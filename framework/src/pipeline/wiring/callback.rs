@@ -75,3 +75,7 @@ pub trait Encoded: From<ByteBuf> {}
 
 #[diagnostic::do_not_recommend]
 impl<T: From<ByteBuf>> Encoded for T {}
+
+/// Compiles only if an encoder may write `W`.
+#[inline(always)]
+pub fn check_encoded<W: Encoded>() {}

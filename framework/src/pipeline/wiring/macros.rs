@@ -17,20 +17,31 @@
 /// A stage that may be absent fires what it reads and writes what it accepts.
 ///
 /// ```
-/// use netwright::{codec::LineCodec, prelude::*};
+/// use netwright::prelude::*;
 ///
-/// struct Trim;
+/// struct Upper;
 ///
 /// #[handler]
-/// impl Trim {
-///     fn channel_read(&mut self, ctx: &mut Context<Self>, line: Text) {
-///         ctx.fire_channel_read(Text::from(line.trim().to_owned()));
+/// impl Upper {
+///     fn channel_read(&mut self, ctx: &mut Context<Self>, bytes: ByteBuf) {
+///         ctx.fire_channel_read(bytes.to_ascii_uppercase().into());
 ///     }
 /// }
 ///
-/// fn lines(trim: bool) -> impl Pipeline<Text> {
-///     pipeline![lines: LineCodec::new(8192), if trim { Trim }]
+/// struct Echo;
+///
+/// #[handler(writes = ByteBuf)]
+/// impl Echo {
+///     fn channel_read(&mut self, ctx: &mut Context<Self>, bytes: ByteBuf) {
+///         ctx.write_and_flush(bytes);
+///     }
 /// }
+///
+/// fn echo(loud: bool) -> impl Pipeline {
+///     pipeline![if loud { Upper }, reply: Echo]
+/// }
+///
+/// assert_eq!(echo(true).describe().names(), ["Upper", "reply"]);
 /// ```
 #[macro_export]
 macro_rules! pipeline {

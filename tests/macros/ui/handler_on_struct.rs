@@ -1,0 +1,8 @@
+use netwright::prelude::*;
+
+#[handler] //~ goes on the `impl` block
+struct Mine;
+
+fn main() {
+    let _ = Mine;
+}

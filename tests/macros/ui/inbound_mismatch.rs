@@ -1,0 +1,15 @@
+#[path = "../ui_stages.rs"]
+mod stages;
+
+use netwright::prelude::*;
+use stages::*;
+
+fn main() {
+    let _ = ServerBootstrap::new().child_pipeline(|| {
+        pipeline![
+            Lines::new(80),
+            Sum, //~ this stage reads `u32`, but the stage before it fires `String`
+            Log,
+        ]
+    });
+}

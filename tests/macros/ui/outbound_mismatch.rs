@@ -1,0 +1,15 @@
+#[path = "../ui_stages.rs"]
+mod stages;
+
+use netwright::prelude::*;
+use stages::*;
+
+fn main() {
+    let _ = ServerBootstrap::new().child_pipeline(|| {
+        pipeline![
+            Lines::new(80),
+            Tick, //~ this stage writes `u32`, but the stage before it accepts `String`
+            Log,
+        ]
+    });
+}
