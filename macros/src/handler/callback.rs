@@ -80,8 +80,9 @@ fn check(kind: &'static Kind, sig: &Signature) -> Result<()> {
     if let Some(token) = &sig.asyncness {
         return refuse(
             token,
-            "a callback cannot be `async`, as it runs on the event loop; await inside \
-             `ctx.spawn(future, |this, ctx, output| ..)`, or use `ctx.offload` for blocking work",
+            "a callback cannot be `async`, as it runs on the event loop; answer requests with a stage made by \
+             `service::AsyncHandler::new(|request| async { .. })`, or await inside \
+             `ctx.spawn(future, |this, ctx, output| ..)`",
         );
     }
     if let Safety::Unsafe(token) = &sig.safety {
