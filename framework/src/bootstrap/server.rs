@@ -1,7 +1,7 @@
 //! Listening.
 
 use super::common::{Common, Opening};
-use super::{Accepted, NoPipeline, Server, SocketOption, Target};
+use super::{Accepted, NoPipeline, Resolver, Server, SocketOption, Target};
 use crate::buffer::ByteBuf;
 use crate::channel::{AnyChannel, ChannelConfig, ChannelError, Core, Role, Setup};
 use crate::event_loop::EventLoopGroup;
@@ -15,6 +15,7 @@ use crate::{Result, handler};
 use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 type ChildStarter = Arc<dyn Fn(&Core, Stream) -> Result<()> + Send + Sync>;
 type ListenerStarter = Arc<dyn Fn(&Core, Listener, Acceptor) -> Result<()> + Send + Sync>;
@@ -47,6 +48,7 @@ struct Settings {
     workers: Option<EventLoopGroup>,
     backlog: u32,
     max_connections: Option<usize>,
+    accept_retry: Duration,
     listener: ListenerStarter,
     child_setup: Setup,
     child_options: SocketOptions,
@@ -63,6 +65,7 @@ impl ServerBootstrap {
             // The system lowers this to its own maximum.
             backlog: u32::MAX,
             max_connections: None,
+            accept_retry: Duration::from_secs(1),
             listener,
             child_setup: socket_setup(Role::Connection),
             child_options: SocketOptions::default(),
@@ -170,6 +173,18 @@ impl<P> ServerBootstrap<P> {
         self.settings.max_connections = Some(max);
         self
     }
+
+    /// How long accepting rests after an error such as running out of descriptors. 1 s.
+    pub fn accept_retry(mut self, after: Duration) -> Self {
+        self.settings.accept_retry = after;
+        self
+    }
+
+    /// Replaces the system's resolver, for a name given to [`bind`](Self::bind).
+    pub fn resolver(mut self, resolver: impl Resolver) -> Self {
+        self.settings.common.resolver = Arc::new(resolver);
+        self
+    }
 }
 
 impl ServerBootstrap<HasPipeline> {
@@ -195,15 +210,17 @@ impl ServerBootstrap<HasPipeline> {
         target: Target,
         local_addr: impl FnOnce(&Core) -> Result<A> + Send + 'static,
     ) -> ChannelFuture<Server<A>> {
-        let Settings { common, workers, backlog, max_connections, listener, mut child_setup, child_options } =
+        let Settings { common, workers, listener, mut child_setup, child_options, .. } =
             self.settings.clone();
+        let Settings { backlog, max_connections, accept_retry, .. } = self.settings;
         let boss =
             match child_setup.config.validate().map_err(Into::into).and_then(|()| common.checked_group(0)) {
                 Ok(boss) => boss,
                 Err(error) => return ChannelFuture::done(Err(error)),
             };
         let workers = workers.unwrap_or_else(|| boss.clone());
-        let settings = ListenerSettings { options: common.options.clone(), backlog, max_connections };
+        let settings =
+            ListenerSettings { options: common.options.clone(), backlog, max_connections, accept_retry };
         let (starter, groups) = (self.child.0.clone(), [boss.clone(), workers.clone()]);
         let start = move |core: &Core| {
             child_setup.parent = Some(core.handle());
@@ -225,9 +242,11 @@ struct Children {
 
 impl Children {
     fn adopt(&self, executor: &Rc<Executor>, accepted: Accepted) {
+        // Before the channel exists, since a custom option may panic.
+        let (peer, stream) = (accepted.peer_addr(), accepted.into_stream(&self.options, &self.setup.config));
         let core = Core::new(executor, self.setup.clone());
-        core.replace_peer(accepted.peer_addr());
-        if let Err(error) = (self.starter)(&core, accepted.into_stream(&self.options, &self.setup.config)) {
+        core.replace_peer(peer);
+        if let Err(error) = (self.starter)(&core, stream) {
             core.log_error("cannot start an accepted connection", &error);
         }
     }

@@ -4,7 +4,7 @@ use crate::channel::AnyChannel;
 use crate::event_loop::EventLoopGroup;
 use crate::promise::{ChannelFuture, Promise};
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A bound listener. Dropping this handle does not stop it.
 #[derive(Debug, Clone)]
@@ -48,22 +48,29 @@ impl<A: Clone> Server<A> {
     /// Stops listening, lets connections finish, and stops its loops, with everything else on them.
     /// The future succeeds when they have ended, which takes 15 s at most.
     pub fn shutdown_gracefully(&self) -> ChannelFuture {
-        self.shut_down(EventLoopGroup::shutdown_gracefully)
+        self.shutdown_gracefully_with(Duration::from_secs(2), Duration::from_secs(15))
     }
 
     /// [`shutdown_gracefully`](Self::shutdown_gracefully), with the times of
     /// [`EventLoopGroup::shutdown_gracefully_with`].
     pub fn shutdown_gracefully_with(&self, quiet_period: Duration, timeout: Duration) -> ChannelFuture {
-        self.shut_down(|group| group.shutdown_gracefully_with(quiet_period, timeout))
-    }
-
-    fn shut_down(&self, stop: impl Fn(&EventLoopGroup) -> ChannelFuture) -> ChannelFuture {
-        let [boss, workers] = self.groups.each_ref().map(stop);
+        let (began, [boss, workers]) = (Instant::now(), self.groups.clone());
+        let boss_stopped = boss.shutdown_gracefully_with(quiet_period, timeout);
+        if matches!(boss_stopped.result(), Some(Err(_))) {
+            return boss_stopped;
+        }
         let promise = Promise::new();
+        promise.set_uncancellable();
         let future = promise.future();
-        boss.add_listener(move |first| {
-            let first = first.clone();
-            workers.add_listener(move |second| _ = promise.try_complete(first.and(second.clone())));
+        // Workers go on until the listener has closed, so that every connection it accepted is served.
+        self.closed().add_listener(move |_| {
+            let left = timeout.saturating_sub(began.elapsed());
+            let workers_stopped = workers.shutdown_gracefully_with(quiet_period.min(left), left);
+            boss_stopped.add_listener(move |first| {
+                let first = first.clone();
+                workers_stopped
+                    .add_listener(move |second| _ = promise.try_complete(first.and(second.clone())));
+            });
         });
         future
     }

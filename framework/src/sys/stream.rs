@@ -67,11 +67,12 @@ pub(crate) fn send(socket: &Socket, bytes: &[u8]) -> io::Result<usize> {
 }
 
 pub(crate) fn send_vectored(socket: &Socket, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-    call(Call::Write, socket, |limit| match slices.first() {
-        Some(first) if limit < usize::MAX => {
-            socket.send_with_flags(&first[..first.len().min(limit)], SEND_FLAGS)
+    call(Call::Write, socket, |limit| {
+        if cfg!(test) && limit < usize::MAX {
+            let front: Vec<u8> = slices.iter().flat_map(|slice| slice.iter()).take(limit).copied().collect();
+            return socket.send_with_flags(&front, SEND_FLAGS);
         }
-        _ => socket.send_vectored_with_flags(slices, SEND_FLAGS),
+        socket.send_vectored_with_flags(slices, SEND_FLAGS)
     })
 }
 

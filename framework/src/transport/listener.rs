@@ -1,5 +1,6 @@
 //! A listening socket, whose messages are the connections that it accepts.
 
+use super::options::lingers;
 use super::polled::Polled;
 use super::{SocketOption, SocketOptions, Stream, sock_addr};
 use crate::channel::{Address, AnyChannel, ChannelConfig, ChannelError, Core, Port, Sent, Transport};
@@ -7,15 +8,13 @@ use crate::executor::{Readiness, Submit, TimerKey};
 use crate::pipeline::Nothing;
 use crate::{Result, sys};
 use socket2::{Socket, Type};
-use std::io::ErrorKind;
+use std::cell::Cell;
+use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel, Ordering::Acquire};
 use std::time::Duration;
-
-/// How long accepting rests after an error such as running out of descriptors.
-const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// Linux hands a listener's `TCP_NODELAY` to the sockets that it accepts, which saves a call for each.
 const NO_DELAY_IS_INHERITED: bool = cfg!(target_os = "linux");
@@ -26,6 +25,8 @@ pub struct Accepted {
     socket: Socket,
     peer: Option<SocketAddr>,
     permit: Option<Permit>,
+    /// It may have options from its listener or from a handler.
+    customised: Cell<bool>,
 }
 
 impl Accepted {
@@ -36,6 +37,7 @@ impl Accepted {
 
     /// The socket, for options of its own.
     pub fn socket(&self) -> &Socket {
+        self.customised.set(true);
         &self.socket
     }
 
@@ -45,7 +47,7 @@ impl Accepted {
         for error in no_delay.iter().chain(&options.0).filter_map(|option| option.apply(&self.socket).err()) {
             tracing::warn!(peer = self.peer.map(tracing::field::display), %error, "skipping a child option");
         }
-        let slow_to_close = options.slow_to_close(&self.socket);
+        let slow_to_close = (self.customised.get() || !options.0.is_empty()) && lingers(&self.socket);
         Stream::accepted(Polled::unregistered(self.socket, slow_to_close), self.permit, config)
     }
 }
@@ -55,6 +57,7 @@ pub(crate) struct ListenerSettings {
     pub options: SocketOptions,
     pub backlog: u32,
     pub max_connections: Option<usize>,
+    pub accept_retry: Duration,
 }
 
 pub(crate) struct Listener {
@@ -116,7 +119,7 @@ impl Listener {
 
     fn rest(&mut self, core: &Core) {
         let weak = core.downgrade();
-        self.retry = Some(core.executor().schedule(RETRY_AFTER, move |_| {
+        self.retry = Some(core.executor().schedule(self.settings.accept_retry, move |_| {
             weak.upgrade().inspect(|core| look_at_backlog(core));
         }));
     }
@@ -125,6 +128,15 @@ impl Listener {
         self.retry.is_some_and(|timer| core.executor().is_pending(timer))
             || self.limit.as_ref().is_some_and(|limit| limit.open.load(Acquire) >= limit.max)
     }
+}
+
+/// Whether the error is that of a connection which is gone, so that the next may be waiting.
+fn costs_one_connection(error: &io::Error) -> bool {
+    use libc::{ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, ENETUNREACH, EPROTO};
+    matches!(
+        error.raw_os_error(),
+        Some(ECONNABORTED | ECONNRESET | EHOSTDOWN | EHOSTUNREACH | ENETUNREACH | EPROTO)
+    )
 }
 
 impl Transport for Listener {
@@ -161,12 +173,11 @@ impl Port for Listener {
                     core.did_read(0, true);
                     let permit =
                         self.limit.clone().inspect(|limit| _ = limit.open.fetch_add(1, AcqRel)).map(Permit);
-                    return Some(Accepted { socket, peer: peer.as_socket(), permit });
+                    let customised = Cell::new(!self.settings.options.0.is_empty());
+                    return Some(Accepted { socket, peer: peer.as_socket(), permit, customised });
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
-                // That connection is gone, and the next may be waiting.
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
+                Err(error) if costs_one_connection(&error) => {}
                 Err(error) => {
                     self.rest(core);
                     core.raise(ChannelError::Accept(error).into());

@@ -25,7 +25,7 @@ pub enum SocketOption {
     SendBufferSize(usize),
     /// `SO_RCVBUF`.
     RecvBufferSize(usize),
-    /// `SO_LINGER`. Zero makes closing reset the connection.
+    /// `SO_LINGER`. Zero makes `abort` reset the connection; with more, the socket closes off the loop.
     Linger(Option<Duration>),
     /// `IPV6_V6ONLY`.
     OnlyV6(bool),
@@ -63,19 +63,26 @@ impl SocketOption {
     pub(crate) fn apply(&self, socket: &Socket) -> Result<(), ChannelError> {
         let result = match *self {
             Self::NoDelay(on) => socket.set_tcp_nodelay(on),
-            Self::KeepAlive(Some(idle)) => socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(idle)),
+            Self::KeepAlive(Some(idle)) => {
+                socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(whole_seconds(idle)))
+            }
             Self::KeepAlive(None) => socket.set_keepalive(false),
             Self::ReuseAddress(on) => socket.set_reuse_address(on),
             Self::ReusePort(on) => socket.set_reuse_port(on),
             Self::SendBufferSize(size) => socket.set_send_buffer_size(size),
             Self::RecvBufferSize(size) => socket.set_recv_buffer_size(size),
-            Self::Linger(linger) => socket.set_linger(linger),
+            Self::Linger(linger) => socket.set_linger(linger.map(whole_seconds)),
             Self::OnlyV6(on) => socket.set_only_v6(on),
             Self::Broadcast(on) => socket.set_broadcast(on),
             Self::Custom(ref set) => set(socket),
         };
         result.map_err(|source| ChannelError::SocketOption { option: self.name(), source })
     }
+}
+
+/// The system counts seconds, and rounding down to zero would mean something else.
+fn whole_seconds(time: Duration) -> Duration {
+    Duration::from_secs(time.as_secs().saturating_add(u64::from(time.subsec_nanos() > 0)))
 }
 
 impl fmt::Debug for SocketOption {
@@ -94,6 +101,10 @@ impl SocketOptions {
 
     /// Whether these options have made closing `socket` a call that can block.
     pub fn slow_to_close(&self, socket: &Socket) -> bool {
-        !self.0.is_empty() && socket.linger().is_ok_and(|linger| linger.is_some_and(|time| !time.is_zero()))
+        !self.0.is_empty() && lingers(socket)
     }
+}
+
+pub(super) fn lingers(socket: &Socket) -> bool {
+    socket.linger().is_ok_and(|linger| linger.is_some_and(|time| !time.is_zero()))
 }

@@ -24,6 +24,8 @@ pub(crate) struct Stream {
     read_size: ReadSize,
     /// The peer's FIN or a reset has been hinted at, and may hide behind a short read.
     hung_up: bool,
+    /// A write met a reset, which reads will mistake for a clean EOF.
+    reset: bool,
     /// Present until a client has connected.
     dial: Option<Box<Dial>>,
     permit: Option<Permit>,
@@ -31,7 +33,8 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(super) fn accepted(socket: Polled, permit: Option<Permit>, config: &ChannelConfig) -> Self {
-        Self { socket, read_size: ReadSize::new(&config.read_sizes), hung_up: false, dial: None, permit }
+        let read_size = ReadSize::new(&config.read_sizes);
+        Self { socket, read_size, hung_up: false, reset: false, dial: None, permit }
     }
 
     pub fn client(dial: Dial, config: &ChannelConfig) -> Self {
@@ -90,7 +93,10 @@ impl Transport for Stream {
                 Sent::Took(sent)
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => Sent::Blocked,
-            Err(error) => Sent::Failed(ChannelError::Write(error).into()),
+            Err(error) => {
+                self.reset |= error.kind() == ErrorKind::ConnectionReset;
+                Sent::Failed(ChannelError::Write(error).into())
+            }
         }
     }
 
@@ -142,7 +148,9 @@ impl Port for Stream {
         };
         buf.reserve_for_read(self.read_size.guess(&core.config().read_sizes));
         match sys::recv(socket, buf) {
-            Ok((0, _)) => core.input_ended(None),
+            Ok((0, _)) => core.input_ended(
+                self.reset.then(|| ChannelError::Read(ErrorKind::ConnectionReset.into()).into()),
+            ),
             Ok((read, room)) => {
                 self.read_size.record(read);
                 core.did_read(read, read == room);

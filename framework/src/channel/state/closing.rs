@@ -4,7 +4,7 @@ use super::Core;
 use super::flags::{Flags, Holds, Phase};
 use super::reading::count;
 use crate::channel::head::Pipe;
-use crate::channel::{ChannelError, Role, Sent, Transport};
+use crate::channel::{ChannelError, Role, Transport};
 use crate::pipeline::event::Event;
 use crate::pipeline::op::{Leftovers, Op, StageId};
 use crate::pipeline::{InputShutdown, ShuttingDown, SkipFlags, UserEvent};
@@ -67,12 +67,9 @@ impl Core {
             return;
         }
         // A flush is only put off to the end of the round, so it still gets its one try.
-        let (transport, flushed) = (pipe.transport(), self.flushed.get());
-        if flushed > 0
-            && self.flags.get().contains(Flags::CONNECTED | Flags::WRITABLE)
-            && let Sent::Took(amount) = transport.send(self, flushed)
-        {
-            self.advance_queue(amount);
+        let transport = pipe.transport();
+        if self.has(Flags::WRITABLE) {
+            self.send_once(transport);
         }
         let lost = (self.queue_len() > 0).then(|| ChannelError::Closed.into());
         self.finish_close(transport, cause.or(lost));
@@ -164,10 +161,12 @@ impl Core {
         if !(both_shut || self.has(Flags::WINDING_DOWN)) || self.may_begin_round() {
             return false;
         }
-        let working = self.has(Flags::STALLED)
-            || self.existing_rare().is_some_and(|rare| rare.keep_open > 0 || !rare.futures.is_empty());
-        let pointless = both_shut || self.flags.get().contains(Flags::INPUT_DONE | Flags::BROKEN);
-        if working && !pointless {
+        // No reply can follow our FIN, but futures may still be at work on the last input.
+        let working = self.has(Flags::STALLED) && !both_shut
+            || self
+                .existing_rare()
+                .is_some_and(|rare| rare.keep_open > 0 && !both_shut || !rare.futures.is_empty());
+        if working && !self.flags.get().contains(Flags::INPUT_DONE | Flags::BROKEN) {
             if self.rare().deadline.is_none() {
                 self.set_deadline(self.config().reply_timeout, Self::close_unasked);
             }
@@ -187,7 +186,11 @@ impl Core {
     }
 
     fn close_gracefully(&self, transport: &mut dyn Transport) -> bool {
-        if !self.has(Flags::CONNECTED) || self.has(Flags::BROKEN) {
+        // A deregistered channel needs its readiness again to finish sending.
+        let usable = self.has(Flags::CONNECTED)
+            && !self.has(Flags::BROKEN)
+            && (self.has(Flags::REGISTERED) || transport.set_registered(self, true).is_ok());
+        if !usable {
             self.finish_close(transport, (self.queue_len() > 0).then(|| ChannelError::Closed.into()));
             return true;
         }
@@ -208,7 +211,7 @@ impl Core {
             if self.rare().deadline.is_none() {
                 self.watch_close_progress();
             }
-        } else if !lingers || self.has(Flags::PEER_EOF) || !self.has(Flags::REGISTERED) {
+        } else if !lingers || self.has(Flags::PEER_EOF) {
             self.finish_close(transport, None);
         } else if self.phase.replace(Phase::Draining) == Phase::Flushing {
             self.set(Flags::FIN_DUE);
@@ -228,6 +231,11 @@ impl Core {
         let stuck = self.executor.now().saturating_duration_since(self.send_progress().last_progress);
         if stuck < after {
             return self.set_deadline(after - stuck, Self::check_close_progress);
+        }
+        // A socket reports room only when it has plenty, so a slow reader's progress may have gone unheard.
+        if self.send_once(pipe.transport()) {
+            self.set(Flags::WRITABLE);
+            return self.watch_close_progress();
         }
         let error = Error::from(ChannelError::CloseTimeout { unsent: self.pending(), after });
         self.raise(error.clone());

@@ -126,12 +126,10 @@ impl Core {
             pipe.pump(self, None);
         }
         if self.has_commands() {
-            if turn.commands == 0 && !self.is_closed() {
-                self.send(pipe, turn);
-                self.yield_turn();
-                return false;
+            if turn.commands == 0 {
+                return self.out_of_commands(pipe, turn);
             }
-            turn.commands = turn.commands.saturating_sub(1);
+            turn.commands -= 1;
             self.run_command(pipe);
         } else if self.has(Flags::IN_ROUND) {
             self.end_round(pipe);
@@ -141,6 +139,20 @@ impl Core {
             return self.send(pipe, turn) || self.step_toward_close(pipe) || self.may_begin_round();
         }
         true
+    }
+
+    /// An open channel goes on in the next turn. A closed one has none, so it runs the commands that it
+    /// has and moves on: one that keeps requeueing itself must not hold the loop.
+    #[cold]
+    fn out_of_commands(&self, pipe: &mut dyn Pipe, turn: &mut Turn) -> bool {
+        if !self.is_closed() {
+            self.send(pipe, turn);
+            self.yield_turn();
+            return false;
+        }
+        let queued = self.rare().commands.len();
+        (0..queued).for_each(|_| self.run_command(pipe));
+        self.step_toward_close(pipe)
     }
 
     /// Runs commands and delivers messages, but leaves the socket alone.
@@ -186,6 +198,14 @@ impl Core {
             self.peer.get().filter(|_| self.setup.role == Role::Connection).map(tracing::field::display);
         let make = || tracing::debug_span!(parent: None, "channel", id = %self.id, peer);
         self.rare().span.get_or_insert_with(make).clone()
+    }
+
+    /// A client's span is made before it has a peer.
+    pub(super) fn record_peer_in_span(&self) {
+        let span = self.existing_rare().and_then(|rare| rare.span.clone());
+        if let (Some(span), Some(peer)) = (span, self.peer.get()) {
+            span.record("peer", tracing::field::display(peer));
+        }
     }
 
     /// Sets or lifts one reason to hold messages back.

@@ -64,8 +64,10 @@ impl Core {
         self.put(Flags::CONNECTED, connected);
         self.accepts.set(MessageType::of::<S::Accepts>());
         let built = port.set_registered(self, true).and_then(|()| {
-            self.setup.attributes.iter().for_each(|set| set(&self.handle()));
-            executor::catch(|| build(self))?
+            executor::catch(|| {
+                self.setup.attributes.iter().for_each(|set| set(&self.handle()));
+                build(self)
+            })?
         });
         match built {
             Ok(stage) => {
@@ -106,6 +108,7 @@ impl Core {
         if result.is_ok() {
             self.set(Flags::CONNECTED | Flags::ANNOUNCE_DUE | Flags::WRITABLE);
             self.publish();
+            self.record_peer_in_span();
         }
         let opening = self.rare().opening.take();
         match (opening, result) {

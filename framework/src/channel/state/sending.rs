@@ -60,6 +60,20 @@ impl Core {
         true
     }
 
+    /// One last try, whose failure is not reported. Returns whether anything went.
+    pub(super) fn send_once(&self, transport: &mut dyn Transport) -> bool {
+        let flushed = self.flushed.get();
+        if flushed == 0 || !self.has(Flags::CONNECTED) {
+            return false;
+        }
+        match transport.send(self, flushed) {
+            Sent::Took(amount) => self.advance_queue(amount),
+            Sent::Rejected(amount, error) => self.reject_front(amount, error),
+            Sent::Blocked | Sent::Failed(_) => return false,
+        }
+        true
+    }
+
     /// `amount` has left the front of the transport's queue.
     #[inline]
     pub(super) fn advance_queue(&self, amount: usize) {
