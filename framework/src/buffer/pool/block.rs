@@ -100,10 +100,19 @@ impl Block {
     #[inline]
     pub(super) fn allocate_for_reading(size: usize) -> Self {
         let block = Self::allocate(size);
-        if local::count_read_buffer(&block) {
-            block.copy_below.set(block.capacity / 8);
-        }
+        block.count_as_input();
         block
+    }
+
+    /// Puts pooled memory under the pin budget, if it is not there yet.
+    #[inline]
+    pub(super) fn count_as_input(&self) {
+        if !self.is_read_buffer.get()
+            && matches!(self.memory, Memory::Pooled(_) | Memory::Huge(_))
+            && local::count_read_buffer(self)
+        {
+            self.copy_below.set(self.capacity / 8);
+        }
     }
 
     /// A block over `capacity` bytes at `base`, which `memory` keeps alive.

@@ -61,6 +61,12 @@ impl View {
 }
 
 impl ByteBuf {
+    /// Treats these bytes as a read buffer, wherever they came from, since frames are about to be cut from them.
+    #[inline]
+    pub(crate) fn count_as_input(&self) {
+        self.view.block.iter().for_each(Block::count_as_input);
+    }
+
     /// Makes room for [`fill_spare`](Self::fill_spare) to add `at_least` bytes.
     #[inline]
     pub(crate) fn reserve_for_read(&mut self, at_least: usize) {

@@ -174,6 +174,11 @@ impl Core {
         self.has(Flags::CONNECTED) && self.is_open()
     }
 
+    #[inline]
+    pub(crate) fn is_in_round(&self) -> bool {
+        self.has(Flags::IN_ROUND)
+    }
+
     pub(crate) fn is_announced(&self) -> bool {
         self.has(Flags::ANNOUNCED)
     }

@@ -97,6 +97,12 @@ impl<H: Handler> Context<'_, H> {
         self.core.send_progress()
     }
 
+    /// Whether a `channel_read_complete` is still to come, so that work such as encrypting can wait for it.
+    #[inline]
+    pub fn is_in_read_round(&self) -> bool {
+        self.core.is_in_round()
+    }
+
     /// Whether the channel reads by itself.
     pub fn is_auto_read(&self) -> bool {
         self.core.is_auto_read()

@@ -44,6 +44,7 @@ impl<H: Handler> Inbound<H> for Decoding {
         bytes: ByteBuf,
     ) -> Option<H::Fires> {
         if self.threshold != NEVER {
+            bytes.count_as_input();
             self.buf.append(bytes);
             self.fed(seat.state);
         }
