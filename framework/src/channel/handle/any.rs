@@ -76,8 +76,21 @@ impl AnyChannel {
 
     /// Succeeds once the writes made before this call have arrived and the channel is writable.
     /// Fails if it closes first. This is how a producer on another thread waits for room.
+    ///
+    /// An unwritable channel is flushed, since nothing else would make room.
     pub fn writable(&self) -> ChannelFuture {
-        self.ask(|core, reply| core.submit(|core, _| core.wait_until_writable(reply.into_promise())))
+        self.ask(|core, reply| {
+            core.submit(|core, pipe| {
+                if core.is_refusing() {
+                    reply.try_failure(core.handle().refused());
+                    return;
+                }
+                core.wait_until_writable(reply.into_promise());
+                if !core.is_writable() {
+                    pipe.flush(core);
+                }
+            });
+        })
     }
 
     /// Its attribute of type `T`.

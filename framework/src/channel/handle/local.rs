@@ -116,6 +116,26 @@ impl Core {
         self.wake();
     }
 
+    /// Writes a clone of each message, with one visit to the pipeline.
+    #[inline]
+    pub(crate) fn write_all_from_tail<W: Clone + 'static>(&self, msgs: &[W], flush: bool) {
+        let Some(mut pipe) = self.pipe_for_call() else {
+            msgs.iter().for_each(|msg| self.queue_write(msg.clone(), false, None));
+            if flush {
+                self.flush_from_tail();
+            }
+            return;
+        };
+        self.contain(|| {
+            msgs.iter().for_each(|msg| self.write_now(&mut *pipe, msg.clone(), false, None));
+            if flush {
+                pipe.flush(self);
+            }
+        });
+        drop(pipe);
+        self.wake();
+    }
+
     #[inline(never)]
     fn queue_write<W: 'static>(&self, msg: W, flush: bool, reply: Option<Reply>) {
         if self.is_closed() {

@@ -68,7 +68,7 @@ impl<T: Clone + Send + 'static> Drop for Reply<T> {
 }
 
 /// Charged for each write while it waits in a task or command queue.
-const TRANSIT_COST: usize = 48;
+pub(super) const TRANSIT_COST: usize = 48;
 
 /// How many bytes a message counts for before it is encoded: its length, or 8 if its type has none that is known.
 #[inline]

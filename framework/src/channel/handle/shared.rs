@@ -122,6 +122,15 @@ impl AnyChannel {
         &self.0.remote
     }
 
+    pub(crate) fn key(&self) -> Key {
+        self.0.key
+    }
+
+    /// A promise that fails as closed if it is dropped unanswered, and its future.
+    pub(crate) fn reply<T: Clone + Send + 'static>(&self) -> (Reply<T>, ChannelFuture<T>) {
+        Reply::new(Promise::on(&self.0.remote))
+    }
+
     /// The channel itself, if this is its loop and it is still there.
     #[inline]
     pub(crate) fn core(&self) -> Option<Rc<Core>> {
@@ -150,7 +159,7 @@ impl AnyChannel {
         &self,
         task: impl FnOnce(&Core, Reply<T>) + Send + 'static,
     ) -> ChannelFuture<T> {
-        let (reply, future) = Reply::new(Promise::on(&self.0.remote));
+        let (reply, future) = self.reply();
         // Refused only by a loop that has ended, and the reply then says that the channel is closed.
         let _ = self.on_loop(Submit::Essential, move |core| task(core, reply));
         future
@@ -191,12 +200,12 @@ impl AnyChannel {
     }
 
     #[cold]
-    fn refused(&self) -> crate::Error {
+    pub(super) fn refused(&self) -> crate::Error {
         if self.is_active() { ChannelError::OutputShutdown } else { ChannelError::Closed }.into()
     }
 
     #[cold]
-    fn overflow(&self, pending: usize) -> crate::Error {
+    pub(in crate::channel) fn overflow(&self, pending: usize) -> crate::Error {
         if !self.0.refusing.swap(true, AcqRel) {
             let _ = self.on_loop(Submit::Essential, move |core| drop(core.overflow(pending)));
         }

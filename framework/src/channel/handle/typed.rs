@@ -1,10 +1,10 @@
 //! The handle that writes.
 
-use super::{AnyChannel, LocalChannel, Reply, message_size};
+use super::{AnyChannel, LocalChannel, message_size};
 use crate::buffer::ByteBuf;
 use crate::channel::Core;
 use crate::executor::{LoopError, Submit};
-use crate::promise::{ChannelFuture, Promise};
+use crate::promise::ChannelFuture;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
@@ -54,7 +54,7 @@ impl<W: 'static> Channel<W> {
     }
 
     #[inline]
-    fn post<const FLUSH: bool>(&self, size: usize, make: impl FnOnce() -> W + Send + 'static) {
+    pub(crate) fn post<const FLUSH: bool>(&self, size: usize, make: impl FnOnce() -> W + Send + 'static) {
         let write = |core: &Core| {
             if let Some(msg) = core.contain(make) {
                 core.write_from_tail(msg, FLUSH, None);
@@ -72,7 +72,7 @@ impl<W: 'static> Channel<W> {
     }
 
     fn send_sized(&self, size: usize, make: impl FnOnce() -> W + Send + 'static) -> ChannelFuture {
-        let (reply, future) = Reply::new(Promise::on(self.0.remote()));
+        let (reply, future) = self.0.reply();
         let write = |core: &Core| {
             if let Some(msg) = core.contain(make) {
                 core.write_from_tail(msg, true, Some(reply));
