@@ -10,8 +10,8 @@ use std::time::Duration;
 /// How long a test waits for something that should happen at once, before it fails instead of hanging.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
-/// A server that stops, with its loop, when dropped.
-pub struct TestServer(Server);
+/// A server that stops, with its loop, when dropped. The test fails then if a pooled buffer is still alive.
+pub struct TestServer(Server, ChannelFuture<usize>);
 
 /// Serves `make`'s pipeline on a free loopback port, on one loop.
 pub fn serve<P: FitsSocket<ByteBuf, ByteBuf>>(make: impl Fn() -> P + Send + Sync + 'static) -> TestServer {
@@ -22,7 +22,14 @@ impl TestServer {
     /// Binds a bootstrap that has no group yet.
     pub fn bind(bootstrap: ServerBootstrap<netwright::bootstrap::HasPipeline>) -> Self {
         let group = EventLoopGroup::new(1).unwrap();
-        Self(bootstrap.group(&group, &group).bind("127.0.0.1:0").wait().unwrap())
+        let leaked = Promise::new();
+        let server = Self(bootstrap.group(&group, &group).bind("127.0.0.1:0").wait().unwrap(), leaked.future());
+        // This runs on the loop's thread, after everything that lived there was dropped.
+        group.next().terminated().add_listener(move |_| {
+            netwright::buffer::trim();
+            leaked.try_success(netwright::buffer::pool_stats().live_buffers);
+        });
+        server
     }
 
     /// A plain client of it.
@@ -42,7 +49,10 @@ impl Deref for TestServer {
 impl Drop for TestServer {
     fn drop(&mut self) {
         let stopped = self.0.shutdown_gracefully_with(Duration::ZERO, Duration::ZERO).wait_timeout(PATIENCE);
-        assert!(stopped.is_ok() || std::thread::panicking(), "the server did not stop: {stopped:?}");
+        if !std::thread::panicking() {
+            stopped.expect("the server stops");
+            assert_eq!(self.1.wait_timeout(PATIENCE).unwrap(), 0, "buffers outlived the server's loop");
+        }
     }
 }
 

@@ -206,3 +206,10 @@ pub(super) fn reported(panic: LoopError) -> LoopError {
     tracing::error!(error = ?panic.to_string(), "a task panicked");
     panic
 }
+
+impl crate::channel::AnyChannel {
+    /// The loop that the channel lives on. An embedded channel has none.
+    pub fn event_loop(&self) -> Option<EventLoop> {
+        Some(EventLoop { life: self.remote().driver()?, remote: self.remote().clone() })
+    }
+}
