@@ -153,12 +153,12 @@ impl Remote {
         }))
     }
 
-    #[inline]
     /// What runs this loop, if it is a `D`.
     pub(crate) fn driver<D: Driver>(&self) -> Option<Arc<D>> {
         (self.driver.clone() as Arc<dyn std::any::Any + Send + Sync>).downcast().ok()
     }
 
+    #[inline]
     pub(crate) fn state(&self) -> LoopState {
         self.inbox.state()
     }
