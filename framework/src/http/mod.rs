@@ -26,6 +26,8 @@ mod client;
 mod error;
 mod message;
 mod server;
+#[cfg(feature = "tower")]
+pub mod tower;
 mod wire;
 
 pub use ::http::{Method, StatusCode, Version, header};
