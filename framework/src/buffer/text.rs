@@ -117,10 +117,38 @@ impl Text {
 
     /// Records that the caller's search found no `\n` in the text.
     #[inline(always)]
-    pub(crate) fn assume_single_line(self) -> Self {
+    pub(super) fn assume_single_line(self) -> Self {
         debug_assert!(!self.contains_line_feed());
         Self { line_feeds: LineFeeds::Absent, ..self }
     }
+}
+
+impl ByteBuf {
+    /// Cuts off the first line and returns it without its LF or CRLF. The text remembers that it holds no
+    /// LF, so a line encoder need not search it again.
+    ///
+    /// Gives `None` unless a whole line of at most `max_length` bytes is there, and fails if that line is
+    /// not UTF-8. Either way the buffer stays as it was. Each call searches from the start.
+    #[inline(always)]
+    pub fn split_line(&mut self, max_length: usize) -> Result<Option<Text>, BufferError> {
+        let Some(line_feed) = find_line_feed(self, max_length.saturating_add(2)) else { return Ok(None) };
+        let (len, line_end) = match self[..line_feed] {
+            [.., b'\r'] => (line_feed - 1, 2),
+            _ => (line_feed, 1),
+        };
+        if len > max_length {
+            return Ok(None);
+        }
+        let line = self.split_text(len)?;
+        self.advance(line_end);
+        Ok(Some(line.assume_single_line()))
+    }
+}
+
+/// The first LF, if it is among the first `within` bytes.
+#[inline(always)]
+fn find_line_feed(bytes: &[u8], within: usize) -> Option<usize> {
+    memchr::memchr(b'\n', &bytes[..bytes.len().min(within)])
 }
 
 conversions! {
