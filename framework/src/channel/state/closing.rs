@@ -5,7 +5,7 @@ use super::flags::{Flags, Holds, Phase};
 use super::reading::count;
 use crate::channel::head::Pipe;
 use crate::channel::{ChannelError, Role, Transport};
-use crate::pipeline::event::Event;
+use crate::pipeline::event::{END, Event};
 use crate::pipeline::op::{Leftovers, Op, StageId};
 use crate::pipeline::{InputShutdown, ShuttingDown, SkipFlags, UserEvent};
 use crate::promise::Promise;
@@ -78,6 +78,7 @@ impl Core {
     /// The end of input has passed every stage.
     pub(super) fn input_done(&self) {
         self.set(Flags::INPUT_DONE);
+        self.complete_waiters(END, &Ok(()));
         if self.config().allow_half_closure && !self.has(Flags::BROKEN) {
             self.raise_user_event(UserEvent::new(InputShutdown));
         } else {

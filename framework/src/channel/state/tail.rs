@@ -65,7 +65,13 @@ impl Core {
         self.log_error("unhandled error", &error);
         self.captured(|captured| captured.errors.push_back(error));
         // A broken socket closes by itself, after the input that it still has.
-        if self.setup.role == Role::Connection && !self.has(Flags::BROKEN) {
+        if self.setup.role != Role::Connection || self.has(Flags::BROKEN) {
+            return;
+        }
+        // A cut last message must not cost the replies to those before it.
+        if self.has(Flags::PEER_EOF) && !self.has(Flags::INPUT_DONE) {
+            self.set(Flags::WINDING_DOWN | Flags::CLOSE_THROUGH_PIPELINE);
+        } else {
             self.close_from(None);
         }
     }
