@@ -23,6 +23,12 @@ pub enum Op<'a> {
 
     /// Calls `handler_added` where that is still due, the socket's side first.
     Start,
+    /// Tells late handlers that the channel is active, the socket's side first, until one holds that.
+    Greet {
+        onward: &'a mut bool,
+    },
+    /// Takes out every handler of a chain's entry, the tail's side first, and keeps what they had not passed on.
+    Retire(&'a mut dyn Heir),
     /// Takes out every handler, the tail's side first.
     Remove(&'a mut Leftovers),
     /// Flushes the stages that took a write since their last flush, before a close that passes no handler.
@@ -99,6 +105,13 @@ pub struct Inspection {
     pub(crate) unread_in: Option<&'static str>,
 }
 
+/// Takes over what a stage had not passed on when it left a pipeline that goes on.
+pub trait Heir {
+    /// `msg` is an `Option`, which is left full if it is of a type that the next stage cannot read.
+    fn message(&mut self, msg: &mut dyn Any);
+    fn event(&mut self, event: Event, prompt: bool);
+}
+
 /// What removed stages had not yet passed on.
 #[derive(Default)]
 pub struct Leftovers {
@@ -115,6 +128,11 @@ impl Leftovers {
         {
             self.events.push(Event::Error(PipelineError::UnreadInput { stage }.into()));
         }
+    }
+
+    /// Bytes that were on their way, unchanged, to the decoder that reported last.
+    pub(crate) fn keep_more(&mut self, more: ByteBuf, stage: &'static str) {
+        self.bytes.get_or_insert_with(|| (ByteBuf::new(), stage)).0.append(more);
     }
 }
 

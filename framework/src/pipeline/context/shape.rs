@@ -10,7 +10,7 @@ use crate::pipeline::node::state::Attention;
 use crate::pipeline::op::{Fill, Inspection, Op, Query};
 use crate::pipeline::shape::Arm;
 use crate::pipeline::wiring::{FitsSocket, MayBeAbsent};
-use crate::pipeline::{Handler, PipelineError, SkipFlags};
+use crate::pipeline::{Handler, PipelineError};
 use crate::promise::ChannelFuture;
 
 impl<H: Handler> Context<'_, H> {
@@ -54,7 +54,8 @@ impl<H: Handler> Context<'_, H> {
     /// It gets `handler_added` and `channel_active` at once, and sees the next write.
     ///
     /// Fails if it reads bytes and a stage between it and here holds unread input. Otherwise
-    /// plaintext sent behind a STARTTLS command would be taken as encrypted.
+    /// plaintext sent behind a STARTTLS command would be taken as encrypted. If the caller is itself a
+    /// decoder, bytes that it leaves unread are dropped and raise the same error when it returns.
     pub fn fill<T: Handler + MayBeAbsent>(&mut self, handler: T) -> Result<()> {
         self.fill_slot(None, handler)
     }
@@ -75,11 +76,9 @@ impl<H: Handler> Context<'_, H> {
         Ok(())
     }
 
-    /// A running `decode` has its buffer on loan, so its own unread bytes are checked on return.
+    /// A callback cannot reach its own decoder's unread bytes, so they are checked on return.
     fn refuse_own_unread(&mut self) {
-        if self.running == SkipFlags::CHANNEL_READ {
-            self.state.attention |= Attention::REFUSE_UNREAD;
-        }
+        self.state.attention |= Attention::REFUSE_UNREAD;
     }
 
     /// Takes out the nearest `T` toward the socket, leaving an empty slot. Returns whether there was one.

@@ -1,7 +1,11 @@
 //! What a stage has fired and the next stage has not yet taken.
 
+use crate::buffer::ByteBuf;
 use crate::channel::Core;
+use crate::pipeline::PipelineError;
 use crate::pipeline::event::Event;
+use crate::pipeline::op::{Heir, Leftovers, Op};
+use std::any::Any;
 use std::collections::VecDeque;
 
 pub(crate) enum Item<T> {
@@ -65,14 +69,78 @@ impl<T> Backlog<T> {
         }
         item
     }
+}
 
-    /// The errors and user events, for a stage that is going away.
-    pub fn into_values(self) -> impl Iterator<Item = Event> {
-        self.items.into_iter().filter_map(|item| match item {
+/// For a backlog that has outlived its stage.
+impl<T: 'static> Backlog<T> {
+    /// The result of a pull, if this has anything to give.
+    pub fn give(&mut self, core: &Core) -> Option<Option<T>> {
+        Some(match self.pop(core)? {
+            Item::Message(msg) => Some(msg),
             Item::Ordered(event) | Item::Prompt(event) => {
-                matches!(event, Event::Error(_) | Event::User(_) | Event::InputEnd).then_some(event)
+                core.post(event);
+                None
             }
-            Item::Message(_) => None,
         })
+    }
+
+    /// Does its part in an operation that passes it, under the name of the shape that holds it.
+    pub fn take_part(&mut self, op: &mut Op<'_>, stage: &'static str) {
+        match op {
+            Op::Inspect(found) if found.depth == 0 && self.has_messages() => found.unread_in = Some(stage),
+            Op::Fill(fill) if self.has_messages() => fill.unread_in = Some(stage),
+            Op::Remove(leftovers) => std::mem::take(self).leave_to(leftovers, Some(stage)),
+            Op::Retire(heir) => std::mem::take(self).bequeath(*heir, stage),
+            _ => {}
+        }
+    }
+
+    /// Hands everything over. Messages of a type that `heir` cannot take become an error.
+    pub fn bequeath(self, heir: &mut dyn Heir, stage: &'static str) {
+        let mut lost = false;
+        for item in self.items {
+            match item {
+                Item::Message(msg) => {
+                    let mut msg = Some(msg);
+                    heir.message(&mut msg);
+                    lost |= msg.is_some();
+                }
+                Item::Ordered(event) => heir.event(event, false),
+                Item::Prompt(event) => heir.event(event, true),
+            }
+        }
+        if lost {
+            heir.event(Event::Error(PipelineError::UnreadInput { stage }.into()), false);
+        }
+    }
+
+    /// Keeps the errors and user events for the next protocol, and the bytes too if they are `raw_in` a stage.
+    pub fn leave_to(self, leftovers: &mut Leftovers, raw_in: Option<&'static str>) {
+        for item in self.items {
+            match item {
+                Item::Message(mut msg) => {
+                    if let Some((bytes, stage)) = (&mut msg as &mut dyn Any).downcast_mut().zip(raw_in) {
+                        leftovers.keep_more(ByteBuf::take(bytes), stage);
+                    }
+                }
+                Item::Ordered(event) | Item::Prompt(event) => {
+                    if matches!(event, Event::Error(_) | Event::User(_) | Event::InputEnd) {
+                        leftovers.events.push(event);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<T: 'static> Heir for Backlog<T> {
+    fn message(&mut self, msg: &mut dyn Any) {
+        if let Some(msg) = msg.downcast_mut().and_then(Option::take) {
+            self.push(Item::Message(msg));
+        }
+    }
+
+    fn event(&mut self, event: Event, prompt: bool) {
+        self.push(if prompt { Item::Prompt(event) } else { Item::Ordered(event) });
     }
 }

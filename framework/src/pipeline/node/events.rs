@@ -4,28 +4,54 @@ use super::backlog::Item;
 use super::call::Site;
 use super::state::{Attention, Seen};
 use crate::Result;
+use crate::channel::Core;
 use crate::pipeline::event::Event;
 use crate::pipeline::{Context, Handler, SkipFlags};
 
 type Notification<H> = fn(&mut H, &mut Context<'_, H>) -> Result<()>;
 
+/// A pull made during a pause goes past the messages that later stages hold. If the pause ends on the
+/// way, new input would overtake them; an empty command makes the channel start again from the tail.
+#[inline]
+pub(super) fn restart_if_resumed(core: &Core, was_held: bool) {
+    if was_held && !core.is_held() {
+        core.submit(|_, _| {});
+    }
+}
+
 impl<H: Handler> Site<'_, H> {
     /// Gives an event to its callback. Returns the event if it travels on by itself.
     pub(super) fn notify(&mut self, event: Event) -> Option<Event> {
+        let was_held = self.core.is_held();
+        let onward = self.dispatch(event);
+        restart_if_resumed(self.core, was_held);
+        onward
+    }
+
+    fn dispatch(&mut self, event: Event) -> Option<Event> {
         let which = event.callback();
         if H::SKIP.contains(which) {
             return Some(event);
         }
         let callback: Notification<H> = match event {
             Event::Registered => H::on_channel_registered,
-            // A stage put in late was told at once; it may since have told the stages after it.
-            Event::Active if self.state.seen.contains(Seen::ACTIVE) => return None,
+            // A stage put in late was told at once, perhaps before the stages after it.
+            Event::Active if self.state.seen.contains(Seen::ACTIVE) => {
+                return (!self.state.seen.contains(Seen::HELD_ACTIVE)).then_some(event);
+            }
             Event::Active => {
                 self.state.seen |= Seen::ACTIVE;
                 H::on_channel_active
             }
             Event::ReadComplete => H::on_channel_read_complete,
             Event::WritabilityChanged => H::on_channel_writability_changed,
+            // An earlier stage held `channel_active` to the end, and the two come as a pair.
+            Event::Inactive
+                if !H::SKIP.contains(SkipFlags::CHANNEL_ACTIVE)
+                    && !self.state.seen.contains(Seen::ACTIVE) =>
+            {
+                return Some(event);
+            }
             Event::Inactive => H::on_channel_inactive,
             Event::Unregistered => H::on_channel_unregistered,
             Event::User(event) => {
@@ -40,7 +66,11 @@ impl<H: Handler> Site<'_, H> {
         };
         // A panic here must not keep the later stages from hearing, say, that the channel is inactive.
         let core = self.core;
-        core.contain(|| self.call_inbound(which, callback)).unwrap_or(true).then_some(event)
+        let onward = core.contain(|| self.call_inbound(which, callback)).unwrap_or(true);
+        if !onward && matches!(event, Event::Active) {
+            self.state.seen |= Seen::HELD_ACTIVE;
+        }
+        onward.then_some(event)
     }
 
     /// Sends an event on, behind anything that this stage has fired.

@@ -2,15 +2,16 @@
 //!
 //! This is generic over the handler alone, so it is compiled once however the handler is placed.
 
-use super::backlog::Item;
+use super::backlog::{Backlog, Item};
 use super::call::Site;
+use super::events::restart_if_resumed;
 use super::state::{Attention, Seen, StageState, stage_name};
 use crate::Result;
 use crate::buffer::ByteBuf;
 use crate::channel::Core;
 use crate::pipeline::context::Outlet;
 use crate::pipeline::event::Event;
-use crate::pipeline::op::{Fill, Leftovers, Op, Query, StageCall, Target};
+use crate::pipeline::op::{Fill, Heir, Leftovers, Op, Query, StageCall, Target};
 use crate::pipeline::stage::bypass;
 use crate::pipeline::{Context, Handler, PipelineError, SkipFlags};
 use std::any::TypeId;
@@ -55,6 +56,15 @@ impl<H: Handler> Place<'_, H> {
                 }
                 None
             }
+            Op::Greet { onward } => {
+                self.up.operate(self.core, Op::Greet { onward });
+                *onward = *onward && self.greet();
+                None
+            }
+            Op::Retire(heir) => {
+                self.retire(heir);
+                Some(Op::Retire(heir))
+            }
             Op::Remove(leftovers) => {
                 self.dismantle(leftovers);
                 Some(Op::Remove(leftovers))
@@ -95,7 +105,7 @@ impl<H: Handler> Place<'_, H> {
                 Some(Op::Inspect(inspection))
             }
             op => {
-                if matches!(op, Op::Close | Op::ShutdownOutput | Op::FlushUnflushed) {
+                if matches!(op, Op::Close | Op::CloseFrom(_) | Op::ShutdownOutput | Op::FlushUnflushed) {
                     self.flush_if_unflushed();
                 }
                 match self.site() {
@@ -144,57 +154,90 @@ impl<H: Handler> Place<'_, H> {
             None => {
                 (*self.handler, self.state.id) = (handler.take(), None);
                 self.state.attention |= Attention::RESET;
-                self.start().map(|()| self.greet())
+                self.start().map(|()| _ = self.greet())
             }
         });
         true
     }
 
-    /// Tells a late handler that the channel is active. The stages after it know already.
-    fn greet(&mut self) {
-        if self.core.is_announced()
-            && let Some(mut site) = self.site()
-        {
-            site.notify(Event::Active);
-        }
+    /// Tells a late handler that the channel is active. Returns false if it holds the news.
+    fn greet(&mut self) -> bool {
+        let due = self.core.is_announced() && !self.state.attention.contains(Attention::REMOVE_SELF);
+        self.site().filter(|_| due).is_none_or(|mut site| site.notify(Event::Active).is_some())
     }
 
+    /// Does what the last callback asked for and could not do while it ran.
     pub fn remove_if_asked(&mut self) {
+        if self.state.attention.contains(Attention::REFUSE_UNREAD) {
+            self.refuse_unread();
+        }
         if self.state.attention.contains(Attention::REMOVE_SELF) {
             self.remove();
         }
     }
 
+    fn refuse_unread(&mut self) {
+        self.state.attention -= Attention::REFUSE_UNREAD;
+        let error = PipelineError::UnreadInput { stage: self.name() };
+        if self.take_unread().is_some()
+            && let Some(mut site) = self.site()
+        {
+            site.fail(error.into(), false);
+        }
+    }
+
+    fn take_unread(&mut self) -> Option<ByteBuf> {
+        self.unread.as_mut().map(|unread| unread.take()).filter(|unread| !unread.is_empty())
+    }
+
     /// Takes the handler out of a pipeline that goes on. Its unread bytes follow what it has fired.
     fn remove(&mut self) {
+        self.flush_if_unflushed();
         self.drop_handler();
-        if let Some(unread) = self.unread.as_mut().map(|unread| unread.take())
-            && !unread.is_empty()
+        if let Some(unread) = self.take_unread()
             && passes_through::<H>()
         {
             self.state.push(Item::Message(bypass(unread)));
+        }
+        if self.holds_input() {
             self.core.owe_read_complete();
         }
+    }
+
+    /// Takes the handler out together with its node, in a pipeline that goes on.
+    fn retire(&mut self, heir: &mut dyn Heir) {
+        self.flush_if_unflushed();
+        self.drop_handler();
+        let (stage, unread) = (self.name(), self.take_unread());
+        self.take_backlog().bequeath(heir, stage);
+        let mut rest = Backlog::default();
+        unread.into_iter().for_each(|unread| rest.push(Item::Message(unread)));
+        rest.bequeath(heir, stage);
     }
 
     /// Takes the handler out together with the stages around it.
     fn dismantle(&mut self, leftovers: &mut Leftovers) {
         let (name, present) = (self.name(), self.handler.is_some());
         self.drop_handler();
-        self.state.attention = Attention::empty();
-        leftovers
-            .events
-            .extend(self.state.backlog.take().into_iter().flat_map(|backlog| backlog.into_values()));
+        // What a handler left behind when it went is the start of the stream that now passes it by.
+        self.take_backlog().leave_to(leftovers, (!present).then_some(name));
         if let Some(unread) = self.unread.as_mut().filter(|_| present) {
             leftovers.keep(unread.take(), name);
         }
     }
 
+    fn take_backlog(&mut self) -> Backlog<H::Fires> {
+        self.state.attention = Attention::empty();
+        self.state.backlog.take().map_or_else(Backlog::default, |backlog| *backlog)
+    }
+
     fn drop_handler(&mut self) {
+        let was_held = self.core.is_held();
         if let Some(mut site) = self.site() {
             site.stop();
         }
         self.core.contain(|| drop(self.handler.take()));
+        restart_if_resumed(self.core, was_held);
     }
 }
 

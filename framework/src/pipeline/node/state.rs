@@ -41,6 +41,8 @@ bitflags::bitflags! {
         const ACTIVE = 1 << 1;
         /// A write, since the last flush.
         const WRITE = 1 << 2;
+        /// It held `channel_active`, so passing that on is up to it.
+        const HELD_ACTIVE = 1 << 3;
     }
 }
 

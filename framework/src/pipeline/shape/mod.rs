@@ -40,6 +40,7 @@ macro_rules! delegate_stage {
 mod boxed;
 pub(super) mod chain;
 mod either;
+mod entries;
 mod optional;
 mod switch;
 mod then;

@@ -57,15 +57,15 @@ impl<U: Upstream<Reads = ByteBuf, Writes = ByteBuf>> Upstream for Boundary<'_, U
 
     fn pull(&mut self, core: &Core) -> Option<ByteBuf> {
         if let Some(change) = self.change {
-            let greeting = std::mem::take(&mut change.greet).then_some(Item::Prompt(Event::Active));
-            match greeting.or_else(|| change.inherited.pop(core)) {
-                Some(Item::Message(bytes)) => return Some(bytes),
-                Some(Item::Ordered(event) | Item::Prompt(event)) => {
-                    core.post(event);
-                    return None;
-                }
-                None if change.next.is_none() && change.inherited.is_empty() => *self.change = None,
-                None => {}
+            if std::mem::take(&mut change.greet) {
+                core.post(Event::Active);
+                return None;
+            }
+            if let Some(pulled) = change.inherited.give(core) {
+                return pulled;
+            }
+            if change.next.is_none() && change.inherited.is_empty() {
+                *self.change = None;
             }
         }
         self.up.pull(core)
@@ -87,7 +87,7 @@ impl<U: Upstream<Reads = ByteBuf, Writes = ByteBuf>> Upstream for Boundary<'_, U
         self.up.flush(core);
     }
 
-    fn operate(&mut self, core: &Core, op: Op<'_>) {
+    fn operate(&mut self, core: &Core, mut op: Op<'_>) {
         match op {
             Op::Start | Op::Remove(_) if self.sealed => {}
             Op::Offer(next) => {
@@ -96,31 +96,20 @@ impl<U: Upstream<Reads = ByteBuf, Writes = ByteBuf>> Upstream for Boundary<'_, U
                     change.next = next.take();
                 }
             }
-            Op::Inspect(inspection) => {
-                if inspection.depth == 0 && self.holds_input() {
-                    inspection.unread_in = Some("switch");
+            _ => {
+                if let Some(change) = self.change {
+                    change.inherited.take_part(&mut op, "switch");
                 }
-                inspection.depth += 1;
-                self.up.operate(core, Op::Inspect(inspection));
-            }
-            Op::Fill(fill) => {
-                if self.holds_input() {
-                    fill.unread_in = Some("switch");
+                if let Op::Inspect(inspection) = &mut op {
+                    inspection.depth += 1;
                 }
-                self.up.operate(core, Op::Fill(fill));
+                self.up.operate(core, op);
             }
-            op => self.up.operate(core, op),
         }
     }
 
     fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
         self.up.find(query)
-    }
-}
-
-impl<U> Boundary<'_, U> {
-    fn holds_input(&self) -> bool {
-        self.change.as_ref().is_some_and(|change| change.inherited.has_messages())
     }
 }
 
