@@ -48,6 +48,11 @@ impl<T> Backlog<T> {
         self.items.push_front(Item::Message(msg));
     }
 
+    /// Takes back the end of input, which nothing may follow.
+    pub fn take_end(&mut self) -> Option<Item<T>> {
+        self.items.remove(self.items.iter().position(|item| matches!(item, Item::Ordered(Event::InputEnd)))?)
+    }
+
     /// The next item that may go on, given what holds the channel's input back.
     pub fn pop(&mut self, core: &Core) -> Option<Item<T>> {
         let item = if !core.is_held() {

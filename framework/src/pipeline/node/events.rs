@@ -75,7 +75,7 @@ impl<H: Handler> Site<'_, H> {
 
     /// Sends an event on, behind anything that this stage has fired.
     pub(super) fn pass_on(&mut self, event: Event) {
-        if !self.state.attention.contains(Attention::BACKLOG) {
+        if !self.state.attention.intersects(Attention::BACKLOG | Attention::REMOVE_SELF) {
             self.core.post(event);
         } else if matches!(event, Event::InputEnd | Event::DatagramEnd) {
             self.state.push(Item::Ordered(event));

@@ -197,7 +197,9 @@ impl<H: Handler> Place<'_, H> {
         if let Some(unread) = self.take_unread()
             && passes_through::<H>()
         {
+            let end = self.state.backlog.as_mut().and_then(|backlog| backlog.take_end());
             self.state.push(Item::Message(bypass(unread)));
+            end.into_iter().for_each(|end| self.state.push(end));
         }
         if self.holds_input() {
             self.core.owe_read_complete();

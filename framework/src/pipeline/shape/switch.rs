@@ -3,7 +3,7 @@
 use super::parts::*;
 use super::{Arm, Optional};
 use crate::pipeline::Nothing;
-use crate::pipeline::event::Event;
+use crate::pipeline::event::{END, Event};
 use crate::pipeline::node::backlog::{Backlog, Item};
 use crate::pipeline::op::Leftovers;
 use std::marker::PhantomData;
@@ -61,7 +61,9 @@ impl<U: Upstream<Reads = ByteBuf, Writes = ByteBuf>> Upstream for Boundary<'_, U
                 core.post(Event::Active);
                 return None;
             }
-            if let Some(pulled) = change.inherited.give(core) {
+            if change.next.is_none()
+                && let Some(pulled) = change.inherited.give(core)
+            {
                 return pulled;
             }
             if change.next.is_none() && change.inherited.is_empty() {
@@ -171,6 +173,14 @@ impl<S: Stage> Stage for Switch<S> {
     fn pull<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U) -> Option<Nothing> {
         let (arm, mut boundary) = self.open(up, false);
         arm.drain(core, &mut boundary);
+        // The end of input has yet to reach the pipeline that is about to take over.
+        if let Some(change) = &mut self.change
+            && change.next.is_some()
+            && core.passing_event() == END
+        {
+            core.take_event().into_iter().for_each(|end| change.inherited.push(Item::Ordered(end)));
+            return self.pull(core, up);
+        }
         None
     }
 
