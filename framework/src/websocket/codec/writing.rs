@@ -100,6 +100,6 @@ impl WebSocketCodec {
 }
 
 /// What follows depends on this write, so it can no longer be cancelled.
-fn commit(ctx: &Context<WebSocketCodec>) {
-    drop(ctx.promise());
+fn commit(ctx: &mut Context<WebSocketCodec>) {
+    ctx.fulfil(ctx.promise(), |_| ());
 }

@@ -1,0 +1,1 @@
+"""Each module but `cli`, `harness` and `install` checks against one outside program."""

@@ -1,0 +1,6 @@
+//! WebSocket: frames, closing, compression and handshakes.
+
+mod closing;
+mod reading;
+mod support;
+mod writing;
