@@ -1,6 +1,7 @@
 //! The settings of a WebSocket endpoint.
 
 use super::DeflateConfig;
+use super::handshake::AllowedOrigins;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +17,14 @@ pub(super) struct Settings {
     pub close_timeout: Duration,
     pub handshake_timeout: Duration,
     pub subprotocols: Vec<String>,
+    pub origins: AllowedOrigins,
     pub deflate: Option<DeflateConfig>,
+}
+
+impl Settings {
+    pub fn subprotocol_named(&self, name: &[u8]) -> Option<usize> {
+        self.subprotocols.iter().position(|ours| ours.as_bytes() == name)
+    }
 }
 
 impl Default for Settings {
@@ -28,6 +36,7 @@ impl Default for Settings {
             close_timeout: Duration::from_secs(5),
             handshake_timeout: Duration::from_secs(10),
             subprotocols: Vec::new(),
+            origins: AllowedOrigins::default(),
             deflate: None,
         }
     }

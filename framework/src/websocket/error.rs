@@ -109,10 +109,13 @@ pub enum HandshakeError {
     /// The server did not answer in time.
     #[error("the server did not answer the WebSocket upgrade within {0:?} (handshake_timeout)")]
     Timeout(Duration),
-    /// The connection ended before the server answered.
-    #[error("the connection closed before the WebSocket upgrade was answered")]
-    Closed,
+    /// A `wss://` URL was given to a build with no TLS.
+    #[error("a wss:// URL needs netwright's `tls` feature")]
+    NeedsTls,
+    /// The text is not an origin.
+    #[error("{0:?} is not an origin, which is a scheme, a host and perhaps a port: https://example.com")]
+    InvalidOrigin(String),
     /// The text is not a `ws://` or `wss://` URL.
-    #[error("{0:?} is not a ws:// or wss:// URL")]
+    #[error("{0:?} is not a ws:// or wss:// URL in ASCII, with no space, user name or fragment")]
     InvalidUrl(String),
 }

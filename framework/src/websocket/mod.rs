@@ -8,6 +8,7 @@ mod codec;
 mod config;
 mod deflate;
 mod error;
+mod handshake;
 mod message;
 
 pub use close::{CloseCode, CloseFrame};
@@ -15,4 +16,5 @@ pub use codec::WebSocketCodec;
 pub use config::WebSocketConfig;
 pub use deflate::DeflateConfig;
 pub use error::{HandshakeError, WebSocketError};
+pub use handshake::{ClientHandshake, WebSocketClient};
 pub use message::Message;
