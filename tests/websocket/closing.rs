@@ -32,7 +32,8 @@ fn a_close_frame_is_validated() {
         assert_eq!(served(&[masked(CLOSE, status(code, ""))]).close, Some(CloseCode(code).into()));
     }
     for code in [0, 999, 1004, 1005, 1006, 1015, 2999, 5000] {
-        served(&[masked(CLOSE, status(code, ""))]).assert_failed(WebSocketError::InvalidCloseCode(code), 1002);
+        served(&[masked(CLOSE, status(code, ""))])
+            .assert_failed(WebSocketError::InvalidCloseCode(code), 1002);
     }
     served(&[masked(CLOSE, [3])]).assert_failed(WebSocketError::ShortClosePayload, 1002);
     served(&[masked(CLOSE, [3, 232, 0xff])]).assert_failed(WebSocketError::InvalidUtf8, 1007);
@@ -43,7 +44,10 @@ fn closing_the_channel_sends_a_close_frame_and_waits_for_the_answer() {
     let channel = server(&WebSocketConfig::new());
     let closed = channel.close();
     let waiting = outcome(&channel, [&masked(FIN | TEXT, "late")[..], &masked(PING, "")]);
-    assert_eq!(waiting, Outcome { sent: vec![frame(CLOSE, status(1000, ""))], open: true, ..Outcome::default() });
+    assert_eq!(
+        waiting,
+        Outcome { sent: vec![frame(CLOSE, status(1000, ""))], open: true, ..Outcome::default() }
+    );
     let answered = outcome(&channel, [&masked(CLOSE, status(1000, ""))[..]]);
     assert_eq!(answered, Outcome { close: Some(CloseCode::NORMAL.into()), ..Outcome::default() });
     closed.wait().unwrap();
@@ -93,7 +97,10 @@ fn a_client_leaves_ending_the_connection_to_the_server_for_a_while() {
     for end in [Endpoint::end_input, |channel: &Endpoint| channel.advance(Duration::from_secs(1))] {
         let channel = client(&config);
         let read = outcome(&channel, [&plain(CLOSE, status(1001, ""))[..], &plain(FIN | TEXT, "late")]);
-        assert_eq!((read.sent, read.messages, read.open), (vec![frame(CLOSE, status(1001, ""))], vec![], true));
+        assert_eq!(
+            (read.sent, read.messages, read.open),
+            (vec![frame(CLOSE, status(1001, ""))], vec![], true)
+        );
         end(&channel);
         assert!(channel.is_closed());
         channel.check().unwrap();

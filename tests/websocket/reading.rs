@@ -166,7 +166,8 @@ fn the_limit_counts_all_fragments() {
 
 #[test]
 fn empty_fragments_cannot_go_on_for_ever() {
-    let message = |empty| [masked(TEXT, "a"), masked(MORE, "").repeat(empty), masked(FIN | MORE, "b")].concat();
+    let message =
+        |empty| [masked(TEXT, "a"), masked(MORE, "").repeat(empty), masked(FIN | MORE, "b")].concat();
     assert_eq!(served(&[message(1024), message(1024)]).messages, [text("ab"), text("ab")]);
     served(&[message(1025)]).assert_failed(WebSocketError::TooManyEmptyFragments { limit: 1024 }, 1008);
 }

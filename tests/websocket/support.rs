@@ -1,5 +1,7 @@
-//! Frames made and read without the codec.
+//! Channels under test, and frames made and read without the codec.
 
+use netwright::http::{HttpAggregator, HttpServerCodec, Request, ResponsePart};
+use netwright::pipeline::Nothing;
 use netwright::prelude::*;
 use netwright::websocket::{CloseFrame, Message, WebSocketCodec, WebSocketConfig, WebSocketError};
 
@@ -65,7 +67,10 @@ pub fn frames(mut wire: &[u8]) -> Vec<Frame> {
             short => short.into(),
         };
         let key = if second & 0x80 != 0 { wire.get_u32().to_be_bytes() } else { [0; 4] };
-        frames.push((first, wire[..len].iter().zip(key.iter().cycle()).map(|(byte, key)| byte ^ key).collect()));
+        frames.push((
+            first,
+            wire[..len].iter().zip(key.iter().cycle()).map(|(byte, key)| byte ^ key).collect(),
+        ));
         wire.advance(len);
     }
     frames
@@ -137,4 +142,48 @@ impl Echo {
     fn channel_read(&mut self, ctx: &mut Context<Self>, message: Message) {
         ctx.write_and_flush(message);
     }
+}
+
+/// Upgrades every request, to the pipeline that its function builds.
+pub struct Upgrade<P>(pub WebSocketConfig, pub fn(WebSocketCodec) -> P);
+
+#[handler(writes = ResponsePart)]
+impl<P: netwright::pipeline::FitsSocket<ByteBuf, ByteBuf> + 'static> Upgrade<P> {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, request: Request) -> Result<()> {
+        self.0.upgrade(ctx, &request, self.1)
+    }
+}
+
+pub type HttpServer = EmbeddedChannel<Nothing, ResponsePart>;
+
+/// A server whose messages reach the test once it has upgraded.
+pub fn http_server(config: &WebSocketConfig) -> HttpServer {
+    let upgrade = Upgrade(config.clone(), |codec| pipeline![codec]);
+    EmbeddedChannel::new(switch![HttpServerCodec::new(), HttpAggregator::new(), upgrade])
+}
+
+/// The standard's example, with more fields.
+pub fn request(more: &str) -> String {
+    format!(
+        "GET /chat HTTP/1.1\r\nHost: example.com\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
+        Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\nSec-WebSocket-Version: 13\r\n{more}\r\n"
+    )
+}
+
+/// A server that has been sent `request`, and its response.
+pub fn asked(config: &WebSocketConfig, request: String) -> (HttpServer, String) {
+    let channel = http_server(config);
+    channel.write_inbound(request);
+    let response = String::from_utf8(channel.outbound_bytes()).unwrap();
+    (channel, response)
+}
+
+pub fn field<'a>(head: &'a str, name: &str) -> Option<&'a str> {
+    head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+}
+
+/// Writes to the pipeline that the channel has switched to.
+pub fn write<F: 'static, A: 'static>(channel: &EmbeddedChannel<F, A>, message: impl Into<Message>) {
+    let local = channel.with_handler(|_: &mut WebSocketCodec, ctx| ctx.local_channel::<Message>().unwrap());
+    channel.event_loop().run(|| local.write_and_flush(message.into()));
 }

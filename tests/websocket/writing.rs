@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use std::io::Write;
 
 pub fn refusal(channel: &Endpoint, message: Message) -> WebSocketError {
-    let future = channel.with_handler(|_: &mut WebSocketCodec, ctx| ctx.local_channel::<Message>().unwrap()).send(message);
+    let future = channel
+        .with_handler(|_: &mut WebSocketCodec, ctx| ctx.local_channel::<Message>().unwrap())
+        .send(message);
     channel.run_pending();
     future.wait().unwrap_err().downcast_ref().cloned().unwrap()
 }
@@ -53,8 +55,13 @@ fn writes_fragments_with_only_control_frames_between() {
     channel.write_outbound(Message::TextFragment { text: "b".into(), last: false });
     channel.write_outbound(Message::TextFragment { text: "c".into(), last: true });
     channel.write_outbound("d");
-    let expected =
-        [frame(TEXT, "a"), frame(PING, "?"), frame(MORE, "b"), frame(FIN | MORE, "c"), frame(FIN | TEXT, "d")];
+    let expected = [
+        frame(TEXT, "a"),
+        frame(PING, "?"),
+        frame(MORE, "b"),
+        frame(FIN | MORE, "c"),
+        frame(FIN | TEXT, "d"),
+    ];
     assert_eq!(sent(&channel), expected);
 }
 

@@ -1,6 +1,8 @@
 //! Writing fragments, compressed messages and control frames.
 
-use super::frame::{self, BINARY, CLOSE, COMPRESSED, CONTINUATION, FIN, MAX_CONTROL_PAYLOAD, PING, PONG, TEXT};
+use super::frame::{
+    self, BINARY, CLOSE, COMPRESSED, CONTINUATION, FIN, MAX_CONTROL_PAYLOAD, PING, PONG, TEXT,
+};
 use super::{Phase, WebSocketCodec};
 use crate::Result;
 use crate::buffer::{ByteBuf, OutBuf};

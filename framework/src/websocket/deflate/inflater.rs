@@ -53,13 +53,15 @@ impl Inflater {
     fn feed(&mut self, mut input: &[u8], message: &mut ByteBuf, limit: usize) -> Result<(), WebSocketError> {
         let (mut more, mut wanted) = (!input.is_empty(), input.len().saturating_mul(4));
         while more {
-            let stream =
-                self.stream.get_or_insert_with(|| SPARE.take().unwrap_or_else(|| Decompress::new(false).into()));
+            let stream = self
+                .stream
+                .get_or_insert_with(|| SPARE.take().unwrap_or_else(|| Decompress::new(false).into()));
             // One byte over is enough to tell.
             let room = wanted.clamp(256, 64 << 10).min(limit.saturating_sub(message.len()).saturating_add(1));
             let mut out = OutBuf::with_capacity(room);
             let before = (stream.total_in(), stream.total_out());
-            let status = stream.decompress(input, out.put_zeroed(room), FlushDecompress::None).map_err(corrupt)?;
+            let status =
+                stream.decompress(input, out.put_zeroed(room), FlushDecompress::None).map_err(corrupt)?;
             input = &input[(stream.total_in() - before.0) as usize..];
             let made = (stream.total_out() - before.1) as usize;
             if message.len() + made > limit {
@@ -72,7 +74,9 @@ impl Inflater {
             if self.at_end {
                 self.final_blocks += 1;
                 if self.final_blocks > MAX_FINAL_BLOCKS {
-                    return Err(WebSocketError::Inflate(format!("more than {MAX_FINAL_BLOCKS} final blocks")));
+                    return Err(WebSocketError::Inflate(format!(
+                        "more than {MAX_FINAL_BLOCKS} final blocks"
+                    )));
                 }
                 // zlib only goes on after a reset, which forgets what later blocks may refer to.
                 stream.reset(false);

@@ -87,7 +87,9 @@ impl Parameters {
             let repeated = match (name.to_ascii_lowercase().as_str(), bits) {
                 ("server_no_context_takeover", None) => set(&mut found.server_no_context_takeover),
                 ("client_no_context_takeover", None) => set(&mut found.client_no_context_takeover),
-                ("server_max_window_bits", Some(bits)) => found.server_max_window_bits.replace(bits).is_some(),
+                ("server_max_window_bits", Some(bits)) => {
+                    found.server_max_window_bits.replace(bits).is_some()
+                }
                 ("client_max_window_bits", bits) => found.client_max_window_bits.replace(bits).is_some(),
                 _ => return None,
             };

@@ -67,7 +67,7 @@ impl WebSocketClient {
         self
     }
 
-    /// The TLS settings for a `wss://` URL. By default the server is verified against the system's roots.
+    /// The TLS settings for a `wss://` URL. Without them, each connect reads the system's roots from disk.
     #[cfg(feature = "tls")]
     #[must_use]
     pub fn tls(mut self, tls: &ClientTls) -> Self {
@@ -97,7 +97,9 @@ impl WebSocketClient {
             let (client, make, promise) = once.lock().unwrap().take().expect("one channel is connected");
             pipeline![
                 #[cfg(feature = "tls")]
-                if let Some((tls, host)) = &tls { Tls::client(tls, host) },
+                if let Some((tls, host)) = &tls {
+                    Tls::client(tls, host)
+                },
                 switch![HttpClientCodec::new(), ClientHandshake::new(client, Box::new(make), promise)],
             ]
         });

@@ -36,7 +36,8 @@ impl<P: FitsSocket<ByteBuf, ByteBuf>> ClientHandshake<P> {
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
             return Err(HandshakeError::Refused(response.status().as_u16()));
         }
-        let to_websocket = only(headers, "upgrade").is_some_and(|name| name.eq_ignore_ascii_case(b"websocket"));
+        let to_websocket =
+            only(headers, "upgrade").is_some_and(|name| name.eq_ignore_ascii_case(b"websocket"));
         if !to_websocket || !headers.has_token("connection", "upgrade") {
             return Err(bad("it is not an upgrade to websocket"));
         }

@@ -14,7 +14,11 @@ pub struct AllowedOrigins {
 enum Origin {
     /// A sandboxed frame or a local file, which could be anybody's.
     Null,
-    Site { scheme: String, host: String, port: Option<u16> },
+    Site {
+        scheme: String,
+        host: String,
+        port: Option<u16>,
+    },
 }
 
 impl WebSocketConfig {
@@ -28,7 +32,8 @@ impl WebSocketConfig {
             Origin::parse(text.strip_suffix('/').unwrap_or(text))
                 .ok_or_else(|| HandshakeError::InvalidOrigin(text.to_owned()))
         };
-        let listed = origins.into_iter().map(|text| parse(text.as_ref().trim())).collect::<Result<Vec<_>, _>>()?;
+        let listed =
+            origins.into_iter().map(|text| parse(text.as_ref().trim())).collect::<Result<Vec<_>, _>>()?;
         Ok(self.with(|settings| settings.origins.listed.extend(listed)))
     }
 
@@ -78,12 +83,17 @@ impl Origin {
 /// A host and perhaps a port, with nothing else around them.
 pub fn split_authority(authority: &str) -> Option<(&str, Option<u16>)> {
     let (host, port) = match authority.rsplit_once(':') {
-        Some((host, port)) if !port.starts_with('+') && !port.ends_with(']') => (host, Some(port.parse().ok()?)),
+        Some((host, port)) if !port.starts_with('+') && !port.ends_with(']') => {
+            (host, Some(port.parse().ok()?))
+        }
         _ => (authority, None),
     };
     let valid = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
-        None => !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)),
+        None => {
+            !host.is_empty()
+                && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+        }
     };
     valid.then_some((host, port))
 }
