@@ -7,6 +7,8 @@ mod listener;
 mod options;
 mod polled;
 mod read_size;
+#[cfg(all(test, not(netwright_loom)))]
+mod simulation;
 mod stream;
 
 pub use listener::Accepted;
