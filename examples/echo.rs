@@ -1,8 +1,6 @@
 //! Sends back whatever it receives, over TLS if it is given a certificate.
 
 mod support;
-#[path = "support/tls.rs"]
-mod tls_args;
 
 use clap::Parser;
 use netwright::prelude::*;
@@ -14,7 +12,7 @@ struct Args {
     #[command(flatten)]
     server: support::ServerArgs,
     #[command(flatten)]
-    tls: tls_args::TlsArgs,
+    tls: support::tls::TlsArgs,
 }
 
 struct Echo;
@@ -32,7 +30,14 @@ fn main() -> Result<()> {
     let group = args.server.start()?;
     let server = ServerBootstrap::new()
         .group(&group, &group)
-        .child_pipeline(move || pipeline![if let Some(tls) = &tls { Tls::server(tls) }, Echo])
+        .child_pipeline(move || {
+            pipeline![
+                if let Some(tls) = &tls {
+                    Tls::server(tls)
+                },
+                Echo
+            ]
+        })
         .bind(&args.server.listen)
         .wait()?;
     support::serve_until_signal(server.local_addr(), &group)

@@ -25,7 +25,10 @@ fn any_cut_gives_the_same_bytes() {
             let plain = sample(&mut rng, len);
             let wire = deflate(format, &plain);
             for size in [1 + len / 5000, rng.usize(1..=wire.len()), wire.len()] {
-                assert!(decode(ZlibDecoder::new(format), &wire, size) == (plain.clone(), None), "{format} {len}");
+                assert!(
+                    decode(ZlibDecoder::new(format), &wire, size) == (plain.clone(), None),
+                    "{format} {len}"
+                );
             }
         }
     }
@@ -38,7 +41,11 @@ fn any_cut_of_a_damaged_stream_gives_the_same_bytes_and_error() {
         let format = FORMATS[seed as usize % 3];
         let mut wire = deflate(format, &sample(&mut rng, 2000));
         let at = rng.usize(..wire.len());
-        if rng.bool() { wire[at] ^= 1 << rng.u8(..8) } else { rng.fill(&mut wire[at..]) }
+        if rng.bool() {
+            wire[at] ^= 1 << rng.u8(..8)
+        } else {
+            rng.fill(&mut wire[at..])
+        }
         let whole = decode(ZlibDecoder::new(format), &wire, wire.len());
         let cut = decode(ZlibDecoder::new(format), &wire, rng.usize(1..40));
         assert_eq!((whole.0.len(), &whole.1), (cut.0.len(), &cut.1), "seed {seed}");
@@ -80,7 +87,10 @@ fn a_fault_is_named_after_the_bytes_before_it() {
         (Format::Zlib, followed(Format::Zlib), "more bytes follow the end of the zlib stream"),
         (Format::Raw, followed(Format::Raw), "more bytes follow the end of the deflate stream"),
     ] {
-        assert_eq!(decode(ZlibDecoder::new(format), &wire, 100), (b"text".to_vec(), Some(message.to_owned())));
+        assert_eq!(
+            decode(ZlibDecoder::new(format), &wire, 100),
+            (b"text".to_vec(), Some(message.to_owned()))
+        );
     }
 }
 

@@ -90,7 +90,8 @@ fn a_slot_turns_both_directions_on() {
 
 #[test]
 fn megabytes_come_back_over_a_socket_after_a_half_close() {
-    let halves = || Zlib::from_halves(ZlibDecoder::new(Format::Gzip), ZlibEncoder::new(Format::Zlib).level(1));
+    let halves =
+        || Zlib::from_halves(ZlibDecoder::new(Format::Gzip), ZlibEncoder::new(Format::Zlib).level(1));
     let server = serve(move || pipeline![halves(), Echo]);
     let mut client = server.connect();
     client.write_all(&deflate(Format::Gzip, &[9; 1 << 20]).repeat(5)).unwrap();

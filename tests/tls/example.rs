@@ -37,7 +37,8 @@ impl Collect {
 #[test]
 fn our_client_gets_megabytes_back_from_echo() {
     let (echo, group, (pieces, collected)) = (start_echo(), EventLoopGroup::new(1).unwrap(), mpsc::channel());
-    let bootstrap = Bootstrap::new().group(&group).pipeline(move || pipeline![client(), Collect(pieces.clone())]);
+    let bootstrap =
+        Bootstrap::new().group(&group).pipeline(move || pipeline![client(), Collect(pieces.clone())]);
     let channel = bootstrap.connect(echo.addr).wait().unwrap();
     let sent = noise(1, 8_000_000);
     channel.write(sent.clone());

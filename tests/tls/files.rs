@@ -22,7 +22,8 @@ fn a_file_is_read_as_the_peer_takes_it_and_everything_else_waits_its_turn() {
     pair.server.run_pending();
     assert!((1..64 << 10).contains(&handle.pending_bytes()), "{}", handle.pending_bytes());
 
-    let rest = [handle.send(behind.clone()), handle.send_file(region(b"")), handle.send_file(region(b"tail"))];
+    let rest =
+        [handle.send(behind.clone()), handle.send_file(region(b"")), handle.send_file(region(b"tail"))];
     let closed = pair.server.close();
     pair.server.set_peer_window(Some(5));
     assert!(!file.is_done() && !closed.is_done() && rest.iter().all(|sent| !sent.is_done()));
@@ -51,7 +52,8 @@ fn a_short_file_fails_its_write_and_the_stream_does_not_end_cleanly() {
     let pair = Pair::connected(client(), server());
     let handle = pair.server.channel();
     let head = handle.send("head");
-    let failed = [handle.send_file(FileRegion::new(tempfile::tempfile().unwrap(), 0, 10)), handle.send("tail")];
+    let failed =
+        [handle.send_file(FileRegion::new(tempfile::tempfile().unwrap(), 0, 10)), handle.send("tail")];
     pair.exchange();
     assert!(head.is_success());
     assert_says(failed[0].result().unwrap().unwrap_err(), "the file ends before");

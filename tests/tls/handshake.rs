@@ -100,8 +100,13 @@ fn the_name_picks_the_certificate() {
         builder.certificate_for("*.example.TEST", wild.cert(), wild.key()).build().unwrap()
     };
     let (client, server) = (client_builder().build().unwrap(), named(server_builder()));
-    for (name, leaf) in [("www.EXAMPLE.test", &exact), ("api.example.test.", &wild), ("localhost", &LOCALHOST)] {
-        assert_eq!(handshake(&Pair::with(&client, name, &server).client).peer_certificates()[0][..], leaf.der);
+    for (name, leaf) in
+        [("www.EXAMPLE.test", &exact), ("api.example.test.", &wild), ("localhost", &LOCALHOST)]
+    {
+        assert_eq!(
+            handshake(&Pair::with(&client, name, &server).client).peer_certificates()[0][..],
+            leaf.der
+        );
     }
     let strict = named(ServerTls::builder());
     for name in ["example.test", "a.b.example.test", "127.0.0.1"] {
@@ -155,7 +160,9 @@ fn client_certificates_may_be_required_or_requested() {
         assert_says(failure(&Pair::with(&showing(&bad), "localhost", server).server), "UnknownIssuer");
     }
     let anonymous = client_builder().build().unwrap();
-    assert!(handshake(&Pair::with(&anonymous, "localhost", &requested).server).peer_certificates().is_empty());
+    assert!(
+        handshake(&Pair::with(&anonymous, "localhost", &requested).server).peer_certificates().is_empty()
+    );
     let refused = Pair::with(&anonymous, "localhost", &required);
     assert_says(failure(&refused.server), "no certificates");
     assert_says(failure(&refused.client), "CertificateRequired");

@@ -73,7 +73,10 @@ fn a_wrong_file_is_named_with_the_cause() {
         assert_says(ServerTls::from_pem_files(&cert_path, &key_path).unwrap_err(), expected);
     }
     let missing = dir.path().join("gone.pem");
-    assert_says(ServerTls::from_pem_files(&missing, &missing).unwrap_err(), "gone.pem cannot be read: No such");
+    assert_says(
+        ServerTls::from_pem_files(&missing, &missing).unwrap_err(),
+        "gone.pem cannot be read: No such",
+    );
     assert_says(ClientTls::builder().only_roots(missing).build().unwrap_err(), "gone.pem cannot be read");
     assert!(matches!(ServerTls::builder().build(), Err(TlsError::NoCertificate)));
 }

@@ -3,7 +3,9 @@
 use netwright::pipeline::FitsSocket;
 use netwright::prelude::*;
 use netwright::tls::rustls::{self, ClientConnection, RootCertStore, StreamOwned, SupportedProtocolVersion};
-use netwright::tls::{ClientTls, ClientTlsBuilder, Pem, ServerTls, ServerTlsBuilder, Tls, TlsError, TlsHandshake};
+use netwright::tls::{
+    ClientTls, ClientTlsBuilder, Pem, ServerTls, ServerTlsBuilder, Tls, TlsError, TlsHandshake,
+};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use std::net::{SocketAddr, TcpStream};
 use std::sync::LazyLock;
@@ -135,7 +137,8 @@ impl Pair {
         let mut carry = |from: &EmbeddedChannel, to: &EmbeddedChannel| {
             let bytes = from.outbound_bytes();
             let mut rest = &bytes[..];
-            while let Some(piece) = rest.split_off(..size().min(rest.len())).filter(|piece| !piece.is_empty()) {
+            while let Some(piece) = rest.split_off(..size().min(rest.len())).filter(|piece| !piece.is_empty())
+            {
                 to.write_inbound(piece.to_vec());
             }
             !bytes.is_empty()

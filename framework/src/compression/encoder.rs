@@ -53,7 +53,11 @@ impl ZlibEncoder {
         self
     }
 
-    pub(super) fn put(&mut self, ctx: &mut Context<impl Handler<Writes = ByteBuf>>, bytes: &[u8]) -> Result<()> {
+    pub(super) fn put(
+        &mut self,
+        ctx: &mut Context<impl Handler<Writes = ByteBuf>>,
+        bytes: &[u8],
+    ) -> Result<()> {
         self.promise.merge(ctx.promise());
         self.unflushed |= !bytes.is_empty();
         let output = self.compress(bytes, FlushCompress::None)?;
@@ -76,7 +80,11 @@ impl ZlibEncoder {
         Ok(())
     }
 
-    fn drain(&mut self, ctx: &mut Context<impl Handler<Writes = ByteBuf>>, flush: FlushCompress) -> Result<()> {
+    fn drain(
+        &mut self,
+        ctx: &mut Context<impl Handler<Writes = ByteBuf>>,
+        flush: FlushCompress,
+    ) -> Result<()> {
         self.unflushed = false;
         let output = self.compress(&[], flush)?;
         ctx.fulfil(mem::take(&mut self.promise), |ctx| ctx.write(output));

@@ -125,7 +125,10 @@ pub trait RewritesBytes: Handler {
     #[inline(always)]
     fn flush_in_order(&mut self, ctx: &mut Context<'_, Self>) {
         ctx.hold();
-        flush_now(self, ctx);
+        match self.held_writes() {
+            HeldWrites { queue: None, flush_due, .. } if ctx.is_in_read_round() => *flush_due = true,
+            _ => flush_now(self, ctx),
+        }
     }
 
     /// Call this from `channel_read_complete`.
@@ -236,7 +239,8 @@ fn try_advance<H: RewritesBytes>(stage: &mut H, ctx: &mut Context<'_, H>) -> Res
 fn rewrite_queued<H: RewritesBytes>(stage: &mut H, ctx: &mut Context<'_, H>) -> Result<()> {
     let Some(queue) = &mut stage.held_writes().queue else { return Ok(()) };
     let ready = queue.writes.iter().take(queue.flushed);
-    let count = ready.take_while(|(write, _)| !matches!(write, Segment::File(file) if !file.is_empty())).count();
+    let count =
+        ready.take_while(|(write, _)| !matches!(write, Segment::File(file) if !file.is_empty())).count();
     let ready: Vec<_> = queue.writes.drain(..count).collect();
     queue.flushed -= count;
     ctx.count_buffered(-ready.iter().map(|(write, _)| cost(write)).sum::<isize>());

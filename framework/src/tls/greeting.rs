@@ -5,8 +5,9 @@ use rustls::server::Acceptor;
 
 const ALERT: u8 = 21;
 const HANDSHAKE: u8 = 22;
-const HTTP_STARTS: [&str; 11] =
-    ["GET ", "HEAD ", "POST ", "PUT ", "DELETE ", "OPTIONS ", "PATCH ", "CONNECT ", "TRACE ", "PRI ", "HTTP/"];
+const HTTP_STARTS: [&str; 11] = [
+    "GET ", "HEAD ", "POST ", "PUT ", "DELETE ", "OPTIONS ", "PATCH ", "CONNECT ", "TRACE ", "PRI ", "HTTP/",
+];
 
 /// For a person who typed `http://`.
 pub(super) const PLAIN_HTTP_REPLY: &str = "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\n\
@@ -33,7 +34,9 @@ pub(super) struct HelloReader {
 pub(super) enum Hello {
     Partial,
     /// Also a malformed one, which the connection itself then reports.
-    Whole { server_name: Option<String> },
+    Whole {
+        server_name: Option<String>,
+    },
 }
 
 impl HelloReader {

@@ -160,7 +160,11 @@ fn encode<Data>(record: &mut EncodeTlsData<'_, Data>, out: &mut OutBuf) {
     }
 }
 
-fn seal(connection: &mut impl Endpoint, fragments: &mut [u8], plaintext: Option<&[u8]>) -> Result<ByteBuf, Error> {
+fn seal(
+    connection: &mut impl Endpoint,
+    fragments: &mut [u8],
+    plaintext: Option<&[u8]>,
+) -> Result<ByteBuf, Error> {
     let ConnectionState::WriteTraffic(mut traffic) = connection.process(fragments).state? else {
         return Err(Error::EncryptError);
     };

@@ -83,8 +83,13 @@ impl Tls {
         Self::new(connection.map(Records::client).map_err(TlsError::from), None, asked)
     }
 
-    fn new(records: Result<Records, TlsError>, hello: Option<HelloReader>, server_name: Option<String>) -> Self {
-        let handshake = Handshake { timeout: HANDSHAKE_TIMEOUT, timer: None, greeted: false, hello, server_name };
+    fn new(
+        records: Result<Records, TlsError>,
+        hello: Option<HelloReader>,
+        server_name: Option<String>,
+    ) -> Self {
+        let handshake =
+            Handshake { timeout: HANDSHAKE_TIMEOUT, timer: None, greeted: false, hello, server_name };
         Self(Box::new(Session {
             records: records.map_err(Error::from),
             phase: Phase::Handshake(Box::new(handshake)),
@@ -253,7 +258,9 @@ impl Tls {
     /// Tells the later stages if the handshake is done, and returns whether it is.
     #[cold]
     fn announce(&mut self, ctx: &mut Context<Self>) -> bool {
-        let (Phase::Handshake(handshake), Ok(records)) = (&self.0.phase, &self.0.records) else { return false };
+        let (Phase::Handshake(handshake), Ok(records)) = (&self.0.phase, &self.0.records) else {
+            return false;
+        };
         let Some(done) = TlsHandshake::of(records.state(), handshake.server_name.as_deref()) else {
             return false;
         };

@@ -91,7 +91,9 @@ impl ClientTlsBuilder {
             .with_safe_default_protocol_versions()?
             .with_root_certificates(self.load_roots()?);
         let mut config = match &self.identity {
-            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.load()?))),
+            Some(identity) => {
+                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.load()?)))
+            }
             None => builder.with_no_client_auth(),
         };
         config.alpn_protocols = checked_alpn(&self.alpn)?;
@@ -102,7 +104,10 @@ impl ClientTlsBuilder {
         let mut roots = RootCertStore::empty();
         if !self.skips_system_roots {
             let system = rustls_native_certs::load_native_certs();
-            system.errors.iter().for_each(|error| tracing::warn!(%error, "skipping some of the system's roots"));
+            system
+                .errors
+                .iter()
+                .for_each(|error| tracing::warn!(%error, "skipping some of the system's roots"));
             roots.add_parsable_certificates(system.certs);
         }
         self.roots.iter().try_for_each(|pem| pem.add_to(&mut roots))?;

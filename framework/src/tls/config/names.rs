@@ -29,9 +29,10 @@ impl CertificatesByName {
 
 impl ResolvesServerCert for CertificatesByName {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let named = hello.server_name().map(canonical).and_then(|name| {
-            self.exact.get(&name).or_else(|| self.wildcards.get(name.split_once('.')?.1))
-        });
+        let named = hello
+            .server_name()
+            .map(canonical)
+            .and_then(|name| self.exact.get(&name).or_else(|| self.wildcards.get(name.split_once('.')?.1)));
         named.or(self.fallback.as_ref()).cloned()
     }
 }

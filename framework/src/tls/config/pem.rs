@@ -123,7 +123,8 @@ impl Identity {
         let der = key.key().map_err(|problem| key.blame(problem))?;
         let signer = provider().key_provider.load_private_key(der);
         let signer = signer.map_err(|error| key.blame(PemProblem::BadKey(error)))?;
-        let certified = CertifiedKey::new(chain.certificates().map_err(|problem| chain.blame(problem))?, signer);
+        let certified =
+            CertifiedKey::new(chain.certificates().map_err(|problem| chain.blame(problem))?, signer);
         match certified.keys_match() {
             Ok(()) => Ok(certified),
             Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => {
