@@ -28,7 +28,6 @@ pub(super) struct Records {
     fragments: ByteBuf,
 }
 
-#[expect(clippy::large_enum_variant, reason = "the stage is boxed as a whole")]
 enum Side {
     Server(UnbufferedServerConnection),
     Client(UnbufferedClientConnection),
