@@ -1,6 +1,7 @@
 use super::FrameError;
 use super::terminated::{Search, Terminated};
-use crate::buffer::{BufferError, ByteBuf, OutBuf, Text};
+use super::utf8::frame_text;
+use crate::buffer::{ByteBuf, OutBuf, Text};
 use crate::pipeline::Context;
 use crate::{Result, handler};
 
@@ -107,15 +108,4 @@ fn find_line_end(bytes: &[u8]) -> Search {
     // A CR at the end of the input so far may yet turn out to be half of a CRLF.
     let carriage_return = usize::from(before.ends_with(b"\r"));
     Search { content: before.len() - carriage_return, terminator: line_feed.map(|_| carriage_return + 1) }
-}
-
-/// A whole frame as text.
-#[inline]
-pub(super) fn frame_text(frame: ByteBuf) -> Result<Text> {
-    Text::try_from(frame).map_err(|error| match error {
-        BufferError::InvalidUtf8 { valid_up_to } => {
-            FrameError::InvalidUtf8 { at: valid_up_to as u64 }.recoverable()
-        }
-        other => other.into(),
-    })
 }

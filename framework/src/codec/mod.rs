@@ -3,12 +3,24 @@
 //! What a codec decodes, errors included, never depends on how the stream was cut into reads, and its work
 //! is linear in the input. Bad input raises a [`FrameError`] after the frames before it.
 
+mod delimiter;
 mod error;
+mod fixed_length;
+#[cfg(feature = "json")]
+mod json;
 mod length_field;
 mod line;
 mod oversized;
 mod terminated;
+mod utf8;
+mod varint;
 
+pub use delimiter::DelimiterCodec;
 pub use error::FrameError;
+pub use fixed_length::FixedLengthCodec;
+#[cfg(feature = "json")]
+pub use json::{JsonCodec, JsonError};
 pub use length_field::{LengthFieldCodec, LengthFieldDecoder, LengthFieldPrepender};
 pub use line::LineCodec;
+pub use utf8::{Utf8Codec, Utf8StreamCodec};
+pub use varint::VarintLengthCodec;

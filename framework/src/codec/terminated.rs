@@ -40,7 +40,11 @@ impl Terminated {
 
     /// Cuts off the next frame, or drops what has arrived of one that is too long.
     #[inline]
-    pub fn next(&mut self, buf: &mut ByteBuf, search: impl FnOnce(&[u8]) -> Search) -> Result<Option<ByteBuf>> {
+    pub fn next(
+        &mut self,
+        buf: &mut ByteBuf,
+        search: impl FnOnce(&[u8]) -> Search,
+    ) -> Result<Option<ByteBuf>> {
         let was_over_limit = self.is_over_limit();
         let from = if was_over_limit { 0 } else { buf.len().min(self.seen as usize) };
         let Search { content, terminator } = search(&buf[from..]);
