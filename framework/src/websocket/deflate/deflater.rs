@@ -8,9 +8,12 @@ use std::cell::Cell;
 /// zlib has no smaller window. An end that is held to less sends its messages as they are.
 const MIN_WINDOW_BITS: u8 = 9;
 
+/// The level and the window that a stream is made for.
+type Shape = (u8, u8);
+
 thread_local! {
-    /// Shared by the connections that keep no context, with the level and window that it was made for.
-    static SPARE: Cell<Option<((u8, u8), Box<Compress>)>> = const { Cell::new(None) };
+    /// Shared by the connections that keep no context.
+    static SPARE: Cell<Option<(Shape, Box<Compress>)>> = const { Cell::new(None) };
 }
 
 pub struct Deflater {
