@@ -8,7 +8,7 @@ use crate::buffer::{ByteBuf, OutBuf, Segment};
 use crate::channel::{ChannelError, Core};
 use crate::pipeline::context::Outlet;
 use crate::pipeline::op::Op;
-use crate::pipeline::stage::{Upstream, bypass};
+use crate::pipeline::stage::{Upstream, UpstreamUser, bypass};
 use crate::pipeline::{Handler, Nothing, SkipFlags};
 
 /// The outbound half of a node. `#[handler]` picks it from the callbacks.
@@ -78,13 +78,32 @@ impl<H: Handler> Outbound<H> for Writing {
         where
             U: Upstream<Writes = H::Writes>,
         {
-            let Some(handler) = handler else {
-                return outlet::<H, Self, U, _>(up, |up| write_past::<H>(core, up, msg));
-            };
-            Seat::<H, Self, U>::new(handler, state, core, up).site(#[inline(always)] |mut site| {
-                site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_write(ctx, msg));
-            });
+            up.lend(Write { handler, state, core, msg });
         }
+    }
+}
+
+struct Write<'a, H: Handler> {
+    handler: &'a mut Option<H>,
+    state: &'a mut StageState<H::Fires>,
+    core: &'a Core,
+    msg: H::Accepts,
+}
+
+impl<H: Handler> UpstreamUser<H::Writes> for Write<'_, H> {
+    type Output = ();
+
+    // Only a hint: a `write` may call `ctx.write` in many places, and each would copy every earlier stage.
+    #[inline]
+    fn using<U: Upstream<Writes = H::Writes>>(self, mut up: U) {
+        let Self { handler, state, core, msg } = self;
+        let Some(handler) = handler else {
+            return outlet::<H, Writing, U, _>(&mut up, |up| write_past::<H>(core, up, msg));
+        };
+        Seat::<H, Writing, U>::new(handler, state, core, &mut up).site(
+            #[inline(always)]
+            |mut site| site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_write(ctx, msg)),
+        );
     }
 }
 

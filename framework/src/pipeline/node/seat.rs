@@ -63,15 +63,14 @@ where
 impl<H: Handler, Out: Outbound<H>, U: Upstream<Writes = Out::Writes>> Outlet<H::Writes>
     for Toward<U, Out, H>
 {
-    // Only a hint: forcing it would copy every earlier stage into each `ctx.write`.
-    #[inline]
-    fn write(&mut self, core: &Core, msg: H::Writes) {
-        self.0.write(core, Out::emit(msg));
-    }
+    hot! {
+        fn write(&mut self, core: &Core, msg: H::Writes) {
+            self.0.write(core, Out::emit(msg));
+        }
 
-    #[inline]
-    fn flush(&mut self, core: &Core) {
-        self.0.flush(core);
+        fn flush(&mut self, core: &Core) {
+            self.0.flush(core);
+        }
     }
 
     fn operate(&mut self, core: &Core, op: Op<'_>) {
