@@ -8,6 +8,10 @@ mod bridge;
 mod runtime;
 #[cfg(feature = "tokio")]
 mod stream;
+#[cfg(feature = "tokio-codec")]
+mod tokio_codec;
 
 #[cfg(feature = "tokio")]
 pub use {bridge::StreamBridge, runtime::on_tokio, stream::ChannelStream};
+#[cfg(feature = "tokio-codec")]
+pub use tokio_codec::*;
