@@ -1,1 +1,0 @@
-//! Datagram sockets.
