@@ -32,7 +32,13 @@ impl Resident for Core {
         match (phase, self.setup.role) {
             (ShutdownPhase::StopAccepting, Role::Listener) => self.close_from(None),
             (ShutdownPhase::StopAccepting, _) => return,
-            (ShutdownPhase::Drain, _) => self.drain_for_shutdown(),
+            (ShutdownPhase::Drain, role) => {
+                // A request may have arrived since the last poll, and counts as in flight.
+                if role == Role::Connection && self.has(Flags::POLLED) {
+                    self.ready(Readiness::READABLE);
+                }
+                self.drain_for_shutdown();
+            }
             (ShutdownPhase::Abort, _) => return self.drive(|pipe| self.abort(pipe, None)),
         }
         self.drive(|_| {});

@@ -165,6 +165,7 @@ impl Core {
     }
 
     /// A read failed in a way that leaves the transport usable, and perhaps still readable.
+    #[cfg(feature = "udp")]
     pub(crate) fn read_failed(&self, error: Error) {
         self.did_read(0, false);
         self.raise(error);
@@ -174,6 +175,12 @@ impl Core {
     pub(crate) fn begin_datagram(&self, sender: Option<SocketAddr>) {
         self.peer.set(sender);
         self.set(Flags::DATAGRAM_END_DUE);
+    }
+
+    /// Whether the last datagram has yet to be delivered in full.
+    #[cfg(feature = "udp")]
+    pub(crate) fn is_in_datagram(&self) -> bool {
+        self.has(Flags::DATAGRAM_END_DUE)
     }
 
     /// The transport has reached the peer's EOF, or failed.
