@@ -2,8 +2,9 @@
 
 use crate::support::*;
 use netwright::tls::{ClientTls, Pem, ServerTls, TlsError};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tls/fixtures").join(name)
@@ -126,4 +127,21 @@ fn a_client_that_a_reload_no_longer_trusts_cannot_resume() {
     fs::write(&roots, Authority::root("other").text()).unwrap();
     server.reload().unwrap();
     assert_says(failure(&Pair::with(&client, "localhost", &server).server), "UnknownIssuer");
+}
+
+#[test]
+fn a_client_trusts_the_system_roots_by_default() {
+    let root = fixture("ec-sec1.crt");
+    // The environment says where they are, and only a new process can be given another safely.
+    if env::var_os("SSL_CERT_FILE").is_none_or(|file| file != root) {
+        let mut again = Command::new(env::current_exe().unwrap());
+        again.args(["--exact", "pem::a_client_trusts_the_system_roots_by_default"]);
+        let output = again.env("SSL_CERT_FILE", &root).env_remove("SSL_CERT_DIR").output().unwrap();
+        return assert_says(String::from_utf8_lossy(&output.stdout), "ok. 1 passed");
+    }
+    let client = ClientTls::new().unwrap();
+    let trusted = ServerTls::from_pem_files(root, fixture("ec-sec1.key")).unwrap();
+    handshake(&Pair::with(&client, "localhost", &trusted).client);
+    let unknown = server_builder().build().unwrap();
+    assert_says(failure(&Pair::with(&client, "localhost", &unknown).client), "UnknownIssuer");
 }
