@@ -1,7 +1,7 @@
 //! Waiting, for futures that run on an event loop.
 
 use crate::Result;
-use crate::event_loop::{EventLoop, ScheduledTask};
+use crate::event_loop::{EventLoop, LoopError, ScheduledTask};
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
@@ -19,7 +19,7 @@ impl Drop for Timer {
 /// Fails if the loop shuts down first.
 pub(super) async fn sleep(event_loop: &EventLoop, delay: Duration) -> Result<()> {
     let timer = Timer(event_loop.schedule(delay, || {})?);
-    timer.0.future().await
+    timer.0.future().await.map_err(|_| LoopError::ShutDown.into())
 }
 
 /// The future's output, or `None` if `limit` passes first.
