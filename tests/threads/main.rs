@@ -1,0 +1,10 @@
+//! Work across threads and `async`: handles, tasks, groups, async handlers and tokio.
+
+mod allocations;
+mod async_handler;
+mod chat;
+mod groups;
+mod handles;
+mod support;
+mod tasks;
+mod with_tokio;
