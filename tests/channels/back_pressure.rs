@@ -170,3 +170,12 @@ fn a_write_past_the_hard_cap_fails_naming_the_setting_and_closes() {
         assert!(outcome(&first).is_err());
     }
 }
+
+#[test]
+fn a_producer_waiting_for_room_hears_at_once_that_there_will_be_none() {
+    let (link, _peer) = Link::new();
+    link.flood();
+    let room = link.channel.writable();
+    link.channel.shutdown_output();
+    assert_eq!(failure(&room), "the channel's output is shut down");
+}

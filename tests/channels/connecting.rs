@@ -4,7 +4,7 @@ use crate::support::*;
 use netwright::bootstrap::socket2::Socket;
 use netwright::prelude::*;
 use netwright_tests::{PATIENCE, serve};
-use std::io;
+use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
@@ -202,4 +202,23 @@ fn ipv6_works_wherever_the_system_has_it() {
     assert!(channel.local_addr().unwrap().is_ipv6());
     channel.close();
     outcome(&server.close()).unwrap();
+}
+
+#[test]
+fn input_that_comes_with_the_connects_completion_is_read() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (addr, log) = (listener.local_addr().unwrap(), Log::default());
+    let probe_log = log.clone();
+    let client = Bootstrap::new().pipeline(move || {
+        let listener = listener.try_clone().unwrap();
+        // The server greets and hangs up before the loop can poll.
+        let greet = move |ctx: &mut Context<'_, Probe>| {
+            ctx.connect(addr);
+            listener.accept().unwrap().0.write_all(b"greeting").unwrap();
+        };
+        pipeline![Probe::new(&probe_log).on("CONNECT", greet)]
+    });
+    outcome(&client.connect(addr)).unwrap();
+    log.wait_for("inactive");
+    assert_eq!(log.input(), b"greeting");
 }

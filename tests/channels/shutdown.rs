@@ -3,6 +3,7 @@
 use crate::support::*;
 use netwright::prelude::*;
 use netwright_tests::{PATIENCE, connect, read_all};
+use std::io::Write;
 use std::net::TcpStream;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -85,4 +86,15 @@ fn closing_the_listener_leaves_its_connections_running() {
     assert!(TcpStream::connect(link.server.local_addr()).is_err());
     link.receive(&peer, b"still here");
     assert_eq!(link.log.input(), b"still here");
+}
+
+#[test]
+fn a_request_that_arrived_just_before_the_shutdown_is_answered() {
+    let (link, mut peer) = Link::new();
+    link.on("read", |ctx| ctx.write("answer"));
+    while_stopped(&link.event_loop(), || {
+        peer.write_all(b"request").unwrap();
+        link.server.shutdown_gracefully_with(Duration::ZERO, PATIENCE);
+    });
+    assert_eq!(read_all(peer), b"answer");
 }

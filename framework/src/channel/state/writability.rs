@@ -3,6 +3,7 @@
 use super::Core;
 use super::commands::Command;
 use super::flags::{Flags, Holds};
+use crate::channel::ChannelError;
 use crate::pipeline::SkipFlags;
 use crate::pipeline::event::Event;
 use crate::promise::Promise;
@@ -115,6 +116,8 @@ impl Core {
     pub(crate) fn wait_until_writable(&self, promise: Promise) {
         if self.is_writable() {
             promise.try_success(());
+        } else if self.is_refusing() {
+            promise.try_failure(self.refusal());
         } else {
             self.wait_for(WRITABLE, promise);
         }
@@ -125,6 +128,15 @@ impl Core {
         self.set(Flags::REFUSING);
         self.hold(Holds::BACKED_UP, false);
         self.publish();
+        if self.existing_rare().is_some_and(|rare| !rare.waiters.is_empty()) {
+            self.complete_waiters(WRITABLE, &Err(self.refusal().into()));
+        }
+    }
+
+    /// Why writes are refused.
+    pub(super) fn refusal(&self) -> ChannelError {
+        let shut = self.is_open() && self.has(Flags::FIN_DUE | Flags::FIN_SENT);
+        if shut { ChannelError::OutputShutdown } else { ChannelError::Closed }
     }
 
     /// Brings the loop's counter and the handle's figure up to date.

@@ -13,7 +13,7 @@ use actor::{Actor, Report, Seen};
 use fastrand::Rng;
 use records::{Journal, PATTERN, Source};
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -108,7 +108,9 @@ fn play_peer(peer: TcpStream, input: &[u8], ending: Ending, rng: &mut Rng) -> (V
             socket2::SockRef::from(&peer).set_linger(Some(Duration::ZERO)).unwrap();
             return (&peer).take(rng.u64(..=records::GREETING as u64)).read_to_end(&mut output).is_ok();
         }
-        (&peer).read_to_end(&mut output).is_ok()
+        let end = (&peer).read_to_end(&mut output).map_err(|error| error.kind());
+        assert_ne!(end, Err(ErrorKind::WouldBlock), "the peer never saw the end");
+        end.is_ok()
     });
     (output, clean)
 }

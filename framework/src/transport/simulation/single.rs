@@ -5,7 +5,7 @@ use crate::channel::ReadSizes;
 use crate::prelude::*;
 use crate::sys::{Call, faults};
 use std::io::{self, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -41,6 +41,17 @@ impl Watched {
         let peer = TcpStream::connect(self.server.local_addr()).unwrap();
         peer.set_read_timeout(Some(PATIENCE)).unwrap();
         peer
+    }
+
+    /// Fails the next write as a full socket would, but with no event to follow.
+    fn block_next_write(&mut self) {
+        let ((made, calls), mut blocked) = (mpsc::channel(), Some(io::ErrorKind::WouldBlock));
+        let plan = move |call, _: &_| {
+            let _ = made.send(call);
+            blocked.take_if(|_| call == Call::Write).map_or(Ok(usize::MAX), |kind| Err(kind.into()))
+        };
+        self.server.workers().next().submit(|| faults::install(plan)).wait().unwrap();
+        self.calls = calls;
     }
 
     /// The calls since this was last asked, after a few more turns of the loop.
@@ -108,4 +119,30 @@ fn the_flushes_of_one_round_share_one_write() {
     let calls = watched.calls();
     assert_eq!(calls[..6], [Call::Read, Call::Read, Call::Read, Call::Read, Call::Read, Call::Write]);
     assert!(!calls[6..].contains(&Call::Write));
+}
+
+#[test]
+fn a_ready_channel_resumes_writing_before_it_reads() {
+    let mut watched = Watched::start(ServerBootstrap::new(), &[]);
+    let mut peer = watched.connect();
+    watched.block_next_write();
+    peer.write_all(b"held").unwrap();
+    assert_eq!(watched.calls().last(), Some(&Call::Write));
+    echo(&peer, 4);
+    assert_eq!(watched.calls()[..2], [Call::Write, Call::Read]);
+}
+
+#[test]
+fn a_close_looks_for_unreported_room_before_it_gives_up() {
+    let bootstrap =
+        ServerBootstrap::new().child_config(|config| config.close_timeout = Duration::from_millis(1));
+    let mut watched = Watched::start(bootstrap, &[]);
+    watched.block_next_write();
+    // The reply blocks on the same event that brings the EOF, so no other will come.
+    let (go, wait) = mpsc::channel::<()>();
+    watched.server.workers().next().execute(move || _ = wait.recv()).unwrap();
+    let mut peer = watched.connect();
+    peer.write_all(b"reply").and_then(|()| peer.shutdown(Shutdown::Write)).unwrap();
+    drop(go);
+    assert_eq!(io::read_to_string(peer).unwrap(), "reply");
 }
