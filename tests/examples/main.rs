@@ -1,5 +1,8 @@
 //! The first examples, run as users run them.
 
+mod client;
+mod framed;
+
 use netwright_tests::{Example, read_all, read_exactly};
 use std::io::Write;
 use std::net::Shutdown;
