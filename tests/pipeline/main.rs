@@ -10,6 +10,7 @@ mod multiplex;
 mod optional;
 mod pausing;
 mod slots;
+mod sockets;
 mod support;
 mod switching;
 mod writes;

@@ -1,6 +1,6 @@
 //! Random pipelines, driven by random commands, against a model that has only queues.
 //!
-//! A pipeline is `Lines`, four places (a plain stage, a slot, a boxed slot and a chain), and a last stage
+//! A pipeline is `Lines`, three slots (made by `if`, by `Slot`, and boxed), a chain, and a last stage
 //! that obeys the lines that reach it. A stage marks each message, and may fire it twice. The model keeps
 //! one queue behind each stage and always serves the one nearest the tail.
 
@@ -150,6 +150,7 @@ struct Place {
     fired: VecDeque<String>,
 }
 
+#[derive(Default)]
 struct Model {
     rng: Rng,
     bytes: String,
@@ -158,6 +159,7 @@ struct Model {
     pauses: usize,
     input_ended: bool,
     closed: bool,
+    lost_input: bool,
     seen: Vec<String>,
     output: String,
 }
@@ -211,7 +213,10 @@ impl Model {
                 self.places[at].step = None;
                 self.places.insert(at + 1, holding(step));
             }),
-            Action::Switch(shape) => self.places = places(shape),
+            Action::Switch(shape) => {
+                self.lost_input = self.places.iter().any(|place| !place.fired.is_empty());
+                (self.places, self.closed) = (places(shape), self.lost_input);
+            }
             Action::Close => self.closed = true,
         }
     }
@@ -223,10 +228,7 @@ fn compare(seed: u64) -> usize {
     let (shape, actions) = (random_shape(&mut rng), rng.fork());
     let shared = Rc::new(RefCell::new(Shared { rng: actions.clone(), seen: Vec::new(), pauses: Vec::new() }));
     let channel = EmbeddedChannel::new(switch![stages(shape, shared.clone())]);
-    let (bytes, seen, output) = Default::default();
-    let places = places(shape);
-    let mut model =
-        Model { rng: actions, bytes, places, pauses: 0, input_ended: false, closed: false, seen, output };
+    let mut model = Model { rng: actions, places: places(shape), ..Model::default() };
 
     let mut input: String = (0..30).map(|n| format!("{n}\n")).collect();
     let (largest_read, mut output) = ([1, 7, 200][rng.usize(..3)], String::new());
@@ -250,7 +252,9 @@ fn compare(seed: u64) -> usize {
         assert_eq!(output, model.output, "seed {seed}");
         assert_eq!(channel.is_closed(), model.closed, "seed {seed}");
     }
-    channel.check().unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+    let error = channel.pipeline_error();
+    assert_eq!(error.is_some(), model.lost_input, "seed {seed}");
+    assert!(matches!(error, None | Some(PipelineError::UnreadInput { .. })), "seed {seed}: {error:?}");
     model.seen.len()
 }
 

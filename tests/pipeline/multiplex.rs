@@ -221,3 +221,13 @@ fn the_number_of_children_is_bounded_and_keys_are_checked() {
         [MultiplexError::KeyInUse, MultiplexError::TooManyChildren { limit: 2 }, MultiplexError::NoSuchChild];
     assert_eq!(errors.map(|error| error.downcast_ref::<MultiplexError>().unwrap().clone()), expected);
 }
+
+#[test]
+fn a_graceful_shutdown_closes_the_children_and_then_the_parent() {
+    let parent = Parent::new(Streams::new(), counter);
+    parent.channel.write_inbound("a x\n");
+    parent.child('a').write("unflushed");
+    parent.channel.event_loop().begin_shutdown();
+    assert_eq!(parent.channel.output(), "a x1\na unflushed\n");
+    assert!(parent.channel.is_closed());
+}

@@ -216,3 +216,11 @@ fn half_decoded_input_that_cannot_be_handed_over_is_an_error() {
     channel.write_inbound("up\nrest");
     assert_eq!(channel.pipeline_error(), Some(PipelineError::UnreadInput { stage: "Lines" }));
 }
+
+#[test]
+fn decoded_messages_that_a_switch_would_drop_are_an_error_and_nothing_follows() {
+    let channel = EmbeddedChannel::new(switch![Lines, Words, upgrade()]);
+    channel.write_inbound("up lost\nrest");
+    assert_eq!(channel.pipeline_error(), Some(PipelineError::UnreadInput { stage: "Words" }));
+    assert_eq!(octets(&channel), b"");
+}

@@ -42,7 +42,6 @@ pub struct EmbeddedChannel<F = ByteBuf, A = F, R = ByteBuf, W = ByteBuf> {
 
 impl EmbeddedChannel {
     /// An active channel that reads and writes bytes. [`EmbeddedLoop`] has the other kinds and settings.
-    #[expect(clippy::new_ret_no_self, reason = "the pipeline decides the type parameters")]
     pub fn new<P>(pipeline: P) -> EmbeddedChannel<<P::Stage as Stage>::Fires, P::Accepts>
     where
         P: FitsSocket<ByteBuf, ByteBuf>,

@@ -101,6 +101,9 @@ impl<H: Handler> Context<'_, H> {
     ///
     /// Earlier writes are flushed in the old encoding. `next` gets `channel_active`, then the unread
     /// bytes of the switch's first decoder. Handles of the old type stop working; use the one returned.
+    ///
+    /// Other input inside the switch, decoded or half decoded, cannot be handed over: it raises
+    /// [`PipelineError::UnreadInput`] in `next`.
     pub fn switch_to<P: FitsSocket<ByteBuf, ByteBuf>>(&mut self, next: P) -> Result<Channel<P::Accepts>> {
         self.switch(Box::new(next.fit()), false)?;
         Ok(Channel::assume(self.core.handle()))

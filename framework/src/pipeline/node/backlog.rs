@@ -94,7 +94,7 @@ impl<T: 'static> Backlog<T> {
         match op {
             Op::Inspect(found) if found.depth == 0 && self.has_messages() => found.unread_in = Some(stage),
             Op::Fill(fill) if self.has_messages() => fill.unread_in = Some(stage),
-            Op::Remove(leftovers) => std::mem::take(self).leave_to(leftovers, Some(stage)),
+            Op::Remove(leftovers) => std::mem::take(self).leave_to(leftovers, stage, true),
             Op::Retire(heir) => std::mem::take(self).bequeath(*heir, stage),
             _ => {}
         }
@@ -119,20 +119,35 @@ impl<T: 'static> Backlog<T> {
         }
     }
 
-    /// Keeps the errors and user events for the next protocol, and the bytes too if they are `raw_in` a stage.
-    pub fn leave_to(self, leftovers: &mut Leftovers, raw_in: Option<&'static str>) {
+    /// Keeps the errors and user events for the next protocol, and the bytes too if they are still `raw`.
+    /// Any other message becomes an error.
+    pub fn leave_to(self, leftovers: &mut Leftovers, stage: &'static str, raw: bool) {
+        let mut lost = false;
         for item in self.items {
             match item {
-                Item::Message(mut msg) => {
-                    if let Some((bytes, stage)) = (&mut msg as &mut dyn Any).downcast_mut().zip(raw_in) {
-                        leftovers.keep_more(ByteBuf::take(bytes), stage);
-                    }
-                }
+                Item::Message(mut msg) => match (&mut msg as &mut dyn Any).downcast_mut().filter(|_| raw) {
+                    Some(bytes) => leftovers.keep_more(ByteBuf::take(bytes), stage),
+                    None => lost = true,
+                },
                 Item::Ordered(event) | Item::Prompt(event) => {
                     if matches!(event, Event::Error(_) | Event::User(_) | Event::InputEnd) {
                         leftovers.events.push(event);
                     }
                 }
+            }
+        }
+        if lost {
+            leftovers.events.push(Event::Error(PipelineError::UnreadInput { stage }.into()));
+        }
+    }
+
+    /// Takes in what a switch's old stages left. That is older than anything here, and the bytes are its newest part.
+    pub fn inherit(&mut self, events: Vec<Event>, bytes: Option<T>) {
+        bytes.into_iter().for_each(|bytes| self.push_front(bytes));
+        for event in events.into_iter().rev() {
+            match event {
+                Event::InputEnd => self.items.push_back(Item::Ordered(event)),
+                _ => self.items.push_front(Item::Ordered(event)),
             }
         }
     }

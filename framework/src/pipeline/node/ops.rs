@@ -222,7 +222,7 @@ impl<H: Handler> Place<'_, H> {
         let (name, present) = (self.name(), self.handler.is_some());
         self.drop_handler();
         // What a handler left behind when it went is the start of the stream that now passes it by.
-        self.take_backlog().leave_to(leftovers, (!present).then_some(name));
+        self.take_backlog().leave_to(leftovers, name, !present);
         if let Some(unread) = self.unread.as_mut().filter(|_| present) {
             leftovers.keep(unread.take(), name);
         }

@@ -56,7 +56,7 @@ pub struct StageState<F> {
 }
 
 pub(crate) fn stage_name<H>(given: Option<&'static &'static str>) -> &'static str {
-    given.map_or_else(|| bare_name(type_name::<H>()), |name| name)
+    given.copied().unwrap_or_else(|| bare_name(type_name::<H>()))
 }
 
 impl<F> StageState<F> {

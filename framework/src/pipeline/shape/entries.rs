@@ -168,9 +168,11 @@ pub(super) struct Before<'a, I, O> {
     sealed: bool,
 }
 
+type LastAndRest<'a, I, O> = (&'a mut Entry<I, O>, Before<'a, I, O>);
+
 impl<I, O> Before<'_, I, O> {
     #[inline]
-    fn split(&mut self) -> Option<(&mut Entry<I, O>, Before<'_, I, O>)> {
+    fn split(&mut self) -> Option<LastAndRest<'_, I, O>> {
         let (last, entries) = self.entries.split_last_mut()?;
         Some((last, Before { entries, up: self.up, sealed: false }))
     }

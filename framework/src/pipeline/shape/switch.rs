@@ -139,11 +139,11 @@ impl<S> Switch<S> {
 
         let change = self.change.get_or_insert_default();
         change.greet = core.is_announced();
-        if let Some((bytes, _)) = leftovers.bytes.filter(|(bytes, _)| !bytes.is_empty()) {
-            change.inherited.push_front(bytes);
+        let bytes = leftovers.bytes.map(|(bytes, _)| bytes).filter(|bytes| !bytes.is_empty());
+        if bytes.is_some() {
             core.owe_read_complete();
         }
-        leftovers.events.into_iter().for_each(|event| change.inherited.push(Item::Ordered(event)));
+        change.inherited.inherit(leftovers.events, bytes);
         let (new, mut boundary) = self.open(up, true);
         new.operate(core, &mut boundary, Op::Start);
     }
