@@ -11,6 +11,7 @@ use netwright::http::{
 };
 use netwright::multiplex::Children;
 use netwright::prelude::*;
+use netwright::proxy_protocol::ProxyProtocol;
 use netwright::tls::{Tls, TlsHandshake};
 use netwright_tests::serve;
 use std::marker::PhantomData;
@@ -74,7 +75,7 @@ impl Gateway {
             IdleStateHandler::all(Duration::from_secs(3600)),
             state: Lifecycle::<20>(Arc::default()),
             address: Lifecycle::<21>(Arc::default()),
-            if proxied { ProxyLine },
+            if proxied { ProxyProtocol::required() },
             limit: Lifecycle::<22>(Arc::default()),
             metrics::<20, _, _>(&uncounted),
             tls_server(),

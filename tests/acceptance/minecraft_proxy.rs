@@ -7,6 +7,7 @@ use netwright::codec::VarintLengthCodec;
 use netwright::embedded::EmbeddedLoop;
 use netwright::handlers::ReadTimeoutHandler;
 use netwright::prelude::*;
+use netwright::proxy_protocol::ProxyProtocol;
 use std::io::Read;
 use std::time::Duration;
 
@@ -209,7 +210,7 @@ type Side = EmbeddedChannel<Packet>;
 fn open(on: &EmbeddedLoop, proxied: bool, codec: PacketCodec) -> Side {
     on.channel(pipeline![
         if proxied {
-            ProxyLine
+            ProxyProtocol::required()
         },
         LegacyPingDecoder,
         Slot::<Cipher>::empty(),
@@ -247,7 +248,7 @@ fn chat(text: &str) -> Packet {
 #[test]
 fn each_frame_is_decoded_in_the_state_that_the_one_before_it_set() {
     for cut in CUTS {
-        let player = open(&EmbeddedLoop::new(), true, PacketCodec::default());
+        let player = open(&behind_balancer(), true, PacketCodec::default());
         player.feed(cut, &[PROXY_HEADER, &frames(&[b"\0\x02", b"\0steve", b"\x02hi", b"\0?"])].concat());
         assert_eq!(player.drain_inbound(), [chat("hi"), Packet::Raw(b"\0?".into())]);
         assert_eq!(player.sent(), frames(&[b"\0steve"]));

@@ -3,10 +3,10 @@
 use crate::support::*;
 use netwright::client::{Call, Requests};
 use netwright::codec::LengthFieldCodec;
-use netwright::embedded::EmbeddedLoop;
 use netwright::handlers::IdleStateHandler;
 use netwright::pipeline::{Nothing, UntypedSwitch};
 use netwright::prelude::*;
+use netwright::proxy_protocol::{Network, ProxyHeader, ProxyProtocol};
 use netwright::tls::Tls;
 use netwright_tests::serve;
 use std::io::Write;
@@ -17,7 +17,7 @@ use std::time::Duration;
 type Connect = Arc<dyn Fn(Backend) -> ChannelFuture<Channel> + Send + Sync>;
 
 fn broker(connect: Connect) -> impl Pipeline<Nothing> {
-    pipeline![ProxyLine, switch![TlsSniffer(connect)].untyped()]
+    pipeline![ProxyProtocol::optional(Network::LOOPBACK), switch![TlsSniffer(connect)].untyped()]
 }
 
 struct TlsSniffer(Connect);
@@ -168,8 +168,8 @@ struct Backend {
 #[handler(writes = ByteBuf)]
 impl Backend {
     fn channel_active(&mut self, ctx: &mut Context<Self>) -> Result<()> {
-        let peer = self.front.peer_addr().unwrap();
-        ctx.write(format!("PROXY TCP4 {} 192.0.2.1 {} 443\r\n", peer.ip(), peer.port()));
+        let (source, destination) = self.front.peer_addr().zip(self.front.local_addr()).unwrap();
+        ctx.write(ProxyHeader::new(source, destination).to_v2());
         ctx.fill(tls_client("h2"))?;
         ctx.read();
         Ok(())
@@ -198,7 +198,7 @@ impl Grpc {
 }
 
 fn grpc() -> UntypedSwitch {
-    switch![ProxyLine, tls_server(), Grpc, Echo].untyped()
+    switch![ProxyProtocol::required(), tls_server(), Grpc, Echo].untyped()
 }
 
 #[test]
@@ -243,7 +243,7 @@ fn no_backend() -> Connect {
 #[test]
 fn a_file_region_reaches_the_socket_in_the_clear_and_becomes_bytes_under_tls() {
     for (cut, tls) in CUTS.into_iter().flat_map(|cut| [(cut, false), (cut, true)]) {
-        let server = EmbeddedChannel::new(broker(no_backend()));
+        let server = behind_balancer().channel(broker(no_backend()));
         let client = EmbeddedChannel::new(pipeline![
             if tls {
                 tls_client("h2")
@@ -272,7 +272,8 @@ impl From<Command> for Body {
 #[test]
 fn the_servers_own_requests_are_matched_by_id() {
     for cut in CUTS {
-        let (server, client) = (EmbeddedChannel::new(broker(no_backend())), EmbeddedChannel::new(commands()));
+        let (server, client) =
+            (behind_balancer().channel(broker(no_backend())), EmbeddedChannel::new(commands()));
         client.write_outbound(Command { id: 99, is_response: true, ..Command::default() });
         exchange(cut, &client, &server);
         let handle = server.channel().typed::<Exchange>().unwrap();
@@ -289,7 +290,7 @@ fn the_servers_own_requests_are_matched_by_id() {
 #[test]
 fn bytes_that_arrive_during_the_backend_connect_are_kept_and_no_more_are_read() {
     for cut in CUTS {
-        let (on, connected) = (EmbeddedLoop::new(), Promise::new());
+        let (on, connected) = (behind_balancer(), Promise::new());
         let connecting = connected.future();
         let front = on.channel(broker(Arc::new(move |_| connecting.clone())));
         front.feed(cut, b"PRI first");

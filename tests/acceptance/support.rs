@@ -1,9 +1,10 @@
 //! Ways to cut input, certificates, and a client that works over a socket or in memory.
 
+use netwright::embedded::EmbeddedLoop;
 use netwright::prelude::*;
 use netwright::tls::{ClientTls, Pem, ServerTls, Tls};
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::TcpStream;
 use std::sync::LazyLock;
 
 /// The most bytes in one read.
@@ -77,22 +78,9 @@ pub fn tls_client(alpn: &str) -> Tls {
 pub const CLIENT_ADDR: &str = "192.0.2.7:4000";
 pub const PROXY_HEADER: &[u8] = b"PROXY TCP4 192.0.2.7 192.0.2.1 4000 443\r\n";
 
-/// Takes a PROXY line off the stream if one is there, and leaves.
-pub struct ProxyLine;
-
-#[handler]
-impl ProxyLine {
-    fn decode(&mut self, ctx: &mut Context<Self>, buf: &mut ByteBuf) -> Result<Option<ByteBuf>> {
-        if !b"PROXY ".starts_with(&buf[..buf.len().min(6)]) {
-            ctx.remove_self();
-        } else if let Some(end) = buf.find("\r\n") {
-            let line = buf.split_text(end + 2)?;
-            let fields: Vec<_> = line.split(' ').collect();
-            ctx.set_peer_addr(SocketAddr::new(fields[2].parse()?, fields[4].parse()?));
-            ctx.remove_self();
-        }
-        Ok(None)
-    }
+/// A loop whose channels seem to come from a load balancer on this host.
+pub fn behind_balancer() -> EmbeddedLoop {
+    EmbeddedLoop::new().peer_addr(([127, 0, 0, 1], 1).into())
 }
 
 pub struct Echo;

@@ -1,13 +1,16 @@
 //! After Traccar: many protocols, chosen at run time, inside one frame, over streams and datagrams.
 
 use crate::support::*;
+use netwright::bootstrap::DatagramBootstrap;
 use netwright::buffer::BufferError;
 use netwright::codec::{LengthFieldCodec, LineCodec};
 use netwright::embedded::EmbeddedLoop;
 use netwright::handlers::{IdleStateHandler, LoggingHandler};
 use netwright::prelude::*;
+use netwright_tests::{PATIENCE, read_exactly, serve};
 use std::collections::HashMap;
-use std::net::SocketAddr;
+use std::io::Write;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -286,4 +289,27 @@ fn a_truncated_packet_is_an_error_that_closes_a_stream_but_not_a_datagram_socket
     datagrams.write_datagram(sender(1), b"\x03b\0");
     datagrams.write_datagram(sender(2), b"\x03b\0\x09");
     assert_eq!(places(&datagrams, 1), [9]);
+}
+
+#[test]
+fn one_pipeline_listens_on_real_tcp_and_udp_sockets() {
+    let platform = Platform::default();
+    let shared = platform.clone();
+    let make = move || shared.pipeline(TEXT, false);
+    let (group, tcp) = (EventLoopGroup::new(1).unwrap(), serve(make.clone()));
+    let udp = DatagramBootstrap::new().group(&group).pipeline(make).bind("127.0.0.1:0").wait().unwrap();
+
+    let mut stream = tcp.connect();
+    stream.write_all(b"t,1\n").unwrap();
+    assert_eq!(read_exactly(&stream, 6), b"ack 1\n");
+
+    let (socket, mut reply) = (UdpSocket::bind("127.0.0.1:0").unwrap(), [0; 16]);
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.send_to(b"u,2", udp.local_addr().unwrap()).unwrap();
+    let len = socket.recv(&mut reply).unwrap();
+    assert_eq!(&reply[..len], b"ack 1\n");
+
+    assert_eq!(*platform.saved.lock().unwrap(), [("t".into(), 1), ("u".into(), 2)]);
+    assert_eq!(platform.sessions.lock().unwrap()["u"], udp);
+    group.shutdown_gracefully_with(Duration::ZERO, Duration::ZERO).wait().unwrap();
 }
