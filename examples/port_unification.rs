@@ -117,7 +117,9 @@ fn main() -> Result<()> {
     let group = args.server.start()?;
     let server = ServerBootstrap::new()
         .group(&group, &group)
-        .child_pipeline(move || pipeline![proxy.clone(), switch![Sniffer { tls: tls.clone(), timeout, searched: 0 }]])
+        .child_pipeline(move || {
+            pipeline![proxy.clone(), switch![Sniffer { tls: tls.clone(), timeout, searched: 0 }]]
+        })
         .bind(&args.server.listen)
         .wait()?;
     support::serve_until_signal(server.local_addr(), &group)

@@ -50,7 +50,9 @@ impl<'a> Call<'a> {
             b"del" => Reply::count(self.rest()?.filter(|key| store.shard(key, now).remove(key)).count()),
             b"mset" if self.args.len().is_multiple_of(2) => self.set_many()?,
             b"mset" => return Err(self.wrong_count()),
-            b"incr" | b"decr" | b"incrby" | b"decrby" => self.add(name.starts_with(b"incr"), name.ends_with(b"by"))?,
+            b"incr" | b"decr" | b"incrby" | b"decrby" => {
+                self.add(name.starts_with(b"incr"), name.ends_with(b"by"))?
+            }
             b"expire" => self.expire(SECONDS)?,
             b"pexpire" => self.expire(MILLIS)?,
             b"ttl" => self.time_left(SECONDS)?,
@@ -169,14 +171,17 @@ impl<'a> Call<'a> {
         Ok(Reply::Integer(match self.store.shard(key, self.now).deadline(key) {
             None => -2,
             Some(None) => -1,
-            Some(Some(deadline)) => ((deadline - self.now).as_millis() as i64).saturating_add(unit / 2) / unit,
+            Some(Some(deadline)) => {
+                ((deadline - self.now).as_millis() as i64).saturating_add(unit / 2) / unit
+            }
         }))
     }
 
     /// The moment that is `time` from now, or else from 1970.
     fn deadline(&self, time: i64, unit: i64, from_epoch: bool) -> Result<Instant, Reply> {
         let time = Duration::from_millis(time.checked_mul(unit).ok_or(BAD_TIME)?.max(0) as u64);
-        let passed = if from_epoch { SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() } else { Duration::ZERO };
+        let passed =
+            if from_epoch { SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() } else { Duration::ZERO };
         self.now.checked_add(time.saturating_sub(passed)).ok_or(BAD_TIME)
     }
 }

@@ -39,7 +39,9 @@ fn main() -> Result<()> {
     let (store, topics) = (Arc::new(Store::new()), Arc::new(Topics::default()));
 
     let swept = store.clone();
-    group.next().schedule_with_fixed_delay(SWEEP_PERIOD, SWEEP_PERIOD, move || swept.sweep(Instant::now()))?;
+    group
+        .next()
+        .schedule_with_fixed_delay(SWEEP_PERIOD, SWEEP_PERIOD, move || swept.sweep(Instant::now()))?;
 
     let server = ServerBootstrap::new()
         .group(&group, &group)

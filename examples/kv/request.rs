@@ -89,7 +89,9 @@ impl RequestDecoder {
                 return Err(ProtocolError::TooLarge);
             }
             match rest.get(start + len..start + len + 2) {
-                Some(b"\r\n") => (self.checked, self.strings) = (self.checked + start + len + 2, self.strings + 1),
+                Some(b"\r\n") => {
+                    (self.checked, self.strings) = (self.checked + start + len + 2, self.strings + 1)
+                }
                 Some(_) => return Err(ProtocolError::Unterminated),
                 None => return Ok(None),
             }

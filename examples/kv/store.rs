@@ -32,9 +32,12 @@ impl Store {
     /// Locks the shard of `key`, and takes the key out if it has expired.
     pub fn shard(&self, key: &[u8], now: Instant) -> MutexGuard<'_, Shard> {
         // A weak hash will do: keys that defeat it only share a lock.
-        let hash = key.iter().rev().take(16).fold(0usize, |hash, &byte| hash.wrapping_mul(31) ^ usize::from(byte));
+        let hash =
+            key.iter().rev().take(16).fold(0usize, |hash, &byte| hash.wrapping_mul(31) ^ usize::from(byte));
         let mut shard = self.0[hash % SHARDS].lock().unwrap();
-        if shard.has_expired_keys(now) && shard.deadline(key).flatten().is_some_and(|deadline| deadline <= now) {
+        if shard.has_expired_keys(now)
+            && shard.deadline(key).flatten().is_some_and(|deadline| deadline <= now)
+        {
             shard.remove(key);
         }
         shard
@@ -114,6 +117,7 @@ impl Shard {
 
     /// Takes out one expired key, if there is any.
     fn remove_expired(&mut self, now: Instant) -> bool {
-        self.has_expired_keys(now) && self.deadlines.pop_first().and_then(|(_, key)| self.entries.remove(&key)).is_some()
+        self.has_expired_keys(now)
+            && self.deadlines.pop_first().and_then(|(_, key)| self.entries.remove(&key)).is_some()
     }
 }

@@ -26,7 +26,8 @@ impl Topics {
     /// is closed by its own channel.
     pub fn publish(&self, topic: &[u8], message: &[u8]) -> usize {
         // Subscribers on this loop are written to at once, so the lock is given up first.
-        let found = self.0.read().unwrap().get_key_value(topic).map(|(topic, group)| (topic.clone(), group.clone()));
+        let found =
+            self.0.read().unwrap().get_key_value(topic).map(|(topic, group)| (topic.clone(), group.clone()));
         let Some((topic, group)) = found else { return 0 };
         let count = group.len();
         group.write_and_flush(Reply::Published(Box::new((topic, Bytes::copy_from_slice(message)))));

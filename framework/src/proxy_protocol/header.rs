@@ -67,7 +67,9 @@ impl ProxyHeader {
 
     /// The type and value of each TLV, in order.
     pub fn tlvs(&self) -> impl Iterator<Item = (u8, Bytes)> {
-        v2::TypeLengthValues::from(&self.tlvs[..]).flatten().map(|tlv| (tlv.kind, self.tlvs.slice_ref(&tlv.value)))
+        v2::TypeLengthValues::from(&self.tlvs[..])
+            .flatten()
+            .map(|tlv| (tlv.kind, self.tlvs.slice_ref(&tlv.value)))
     }
 
     /// The value of the first TLV of this type.
@@ -84,10 +86,11 @@ impl ProxyHeader {
     pub fn to_v2(&self) -> Vec<u8> {
         let command = if self.ends.is_some() { v2::Command::Proxy } else { v2::Command::Local };
         let protocol = if self.ends.is_some() { v2::Protocol::Stream } else { v2::Protocol::Unspecified };
-        let mut bytes = v2::Builder::with_addresses(v2::Version::Two | command, protocol, self.v2_addresses())
-            .write_payload(&self.tlvs[..])
-            .and_then(v2::Builder::build)
-            .expect("a header's TLVs are kept within the protocol's limit");
+        let mut bytes =
+            v2::Builder::with_addresses(v2::Version::Two | command, protocol, self.v2_addresses())
+                .write_payload(&self.tlvs[..])
+                .and_then(v2::Builder::build)
+                .expect("a header's TLVs are kept within the protocol's limit");
         if let Some((at, sum)) = super::parse::checksum(&bytes, self.tlvs.len()) {
             bytes[at].copy_from_slice(&sum);
         }

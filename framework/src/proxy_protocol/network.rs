@@ -41,7 +41,9 @@ impl FromStr for Network {
 
     fn from_str(text: &str) -> Result<Self, ProxyError> {
         let parse = |text: &str| {
-            let Some((base, prefix)) = text.split_once('/') else { return text.parse::<IpAddr>().ok().map(Self::from) };
+            let Some((base, prefix)) = text.split_once('/') else {
+                return text.parse::<IpAddr>().ok().map(Self::from);
+            };
             let (host, prefix) = (Self::from(base.parse::<IpAddr>().ok()?), prefix.parse().ok()?);
             (prefix <= host.prefix).then_some(Self { prefix, ..host })
         };

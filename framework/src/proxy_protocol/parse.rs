@@ -44,7 +44,11 @@ fn parse_v1(input: &[u8], limit: usize) -> Result<Start, ProxyError> {
     }
     // Any text may follow `UNKNOWN`.
     let unknown = line.starts_with(b"PROXY UNKNOWN ");
-    let addresses = if unknown { v1::Addresses::Unknown } else { v1::Header::try_from(line).map_err(malformed)?.addresses };
+    let addresses = if unknown {
+        v1::Addresses::Unknown
+    } else {
+        v1::Header::try_from(line).map_err(malformed)?.addresses
+    };
     let ends = match addresses {
         v1::Addresses::Tcp4(ends) => Some(ends_v4(ends)),
         v1::Addresses::Tcp6(ends) => Some(ends_v6(ends)),

@@ -61,7 +61,8 @@ impl ProxyProtocol {
     }
 
     fn new(required: bool) -> Self {
-        let settings = Settings { required, trusted: None, max_len: 8 << 10, timeout: Duration::from_secs(10) };
+        let settings =
+            Settings { required, trusted: None, max_len: 8 << 10, timeout: Duration::from_secs(10) };
         Self { settings: Arc::new(settings), seen: Seen::Nothing }
     }
 

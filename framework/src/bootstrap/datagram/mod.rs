@@ -58,7 +58,10 @@ impl DatagramBootstrap {
     }
 
     /// Says how to build each socket's pipeline, which serves all its peers. `make` runs on the socket's loop.
-    pub fn pipeline<P>(self, make: impl Fn() -> P + Send + Sync + 'static) -> DatagramBootstrap<Channel<P::Accepts>>
+    pub fn pipeline<P>(
+        self,
+        make: impl Fn() -> P + Send + Sync + 'static,
+    ) -> DatagramBootstrap<Channel<P::Accepts>>
     where
         P: FitsSocket<ByteBuf, ByteBuf>,
     {
@@ -75,7 +78,12 @@ impl DatagramBootstrap {
     {
         let starter: Starter =
             Arc::new(move |core, socket| core.start(socket, false, |core| Ok(make(&core.handle())?.fit())));
-        DatagramBootstrap { common: self.common, local: self.local, starter: Some(starter), gives: PhantomData }
+        DatagramBootstrap {
+            common: self.common,
+            local: self.local,
+            starter: Some(starter),
+            gives: PhantomData,
+        }
     }
 }
 

@@ -112,7 +112,8 @@ impl Calls {
             for (i, header) in headers[..*spent].iter().enumerate() {
                 // SAFETY: the kernel has filled this header, its slot, and `msg_len` bytes of its buffer.
                 let (bytes, facts, name) = unsafe {
-                    let bytes = slice::from_raw_parts(memory.add(i * STRIDE).cast::<u8>(), header.msg_len as usize);
+                    let bytes =
+                        slice::from_raw_parts(memory.add(i * STRIDE).cast::<u8>(), header.msg_len as usize);
                     (bytes, Facts::of(&header.msg_hdr), &(*slots.add(i)).name)
                 };
                 let route = Route { peer: Some(address_in(name)), local: facts.local };
@@ -183,7 +184,13 @@ fn send_runs(socket: &Socket, mut packets: &[Packet], max_segment: usize) -> io:
 fn address_in(name: &sockaddr_in6) -> SocketAddr {
     let port = u16::from_be(name.sin6_port);
     if c_int::from(name.sin6_family) == libc::AF_INET6 {
-        return SocketAddrV6::new(name.sin6_addr.s6_addr.into(), port, name.sin6_flowinfo, name.sin6_scope_id).into();
+        return SocketAddrV6::new(
+            name.sin6_addr.s6_addr.into(),
+            port,
+            name.sin6_flowinfo,
+            name.sin6_scope_id,
+        )
+        .into();
     }
     // SAFETY: an IPv4 address is smaller, no more aligned, and made of plain numbers.
     let name = unsafe { &*ptr::from_ref(name).cast::<sockaddr_in>() };
@@ -201,7 +208,8 @@ fn put_address(addr: SocketAddr, name: &mut sockaddr_in6) -> libc::socklen_t {
 fn turn_on(socket: &Socket, level: c_int, option: c_int) -> io::Result<()> {
     let (on, size) = (c_int::from(true), size_of::<c_int>() as _);
     // SAFETY: these options take an `int`, and `on` outlives the call.
-    counted(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, (&raw const on).cast(), size) }).map(drop)
+    counted(unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, (&raw const on).cast(), size) })
+        .map(drop)
 }
 
 fn counted(result: c_int) -> io::Result<usize> {

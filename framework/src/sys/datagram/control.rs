@@ -38,7 +38,8 @@ impl Facts {
                         facts.local = Some(local.s_addr.to_ne_bytes().into());
                     }
                     (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => {
-                        let local = Ipv6Addr::from(data.cast::<in6_pktinfo>().read_unaligned().ipi6_addr.s6_addr);
+                        let local =
+                            Ipv6Addr::from(data.cast::<in6_pktinfo>().read_unaligned().ipi6_addr.s6_addr);
                         if !local.is_multicast() && local.to_ipv4_mapped().is_none() {
                             facts.local = Some(local.into());
                         }

@@ -8,7 +8,9 @@ use std::net::SocketAddr;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what the variant and its fields mean")]
 pub enum DatagramError {
-    #[error("the datagram has no destination: none is being answered, so use `write_to` or a `DatagramCodec`")]
+    #[error(
+        "the datagram has no destination: none is being answered, so use `write_to` or a `DatagramCodec`"
+    )]
     NoDestination,
     #[error("the message has no sender: it does not come from a datagram")]
     NoSender,

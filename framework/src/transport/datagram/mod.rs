@@ -81,7 +81,6 @@ impl DatagramSocket {
     /// Ends the round if it has had its batch, so that replies go out, and otherwise gets one.
     #[inline(never)]
     fn next_batch(&mut self, core: &Core) -> Option<Packet> {
-        core.replace_peer(self.connected);
         if std::mem::take(&mut self.in_batch) {
             core.did_read(0, false);
             if self.drained {
@@ -104,7 +103,8 @@ impl DatagramSocket {
 
     #[cold]
     fn reject_first(&mut self, source: io::Error) -> Sent {
-        let first = self.queued.pop_front().map(|first| (first.route.peer.or(self.connected), first.payload.len()));
+        let first =
+            self.queued.pop_front().map(|first| (first.route.peer.or(self.connected), first.payload.len()));
         match first {
             Some((Some(peer), len)) => Sent::Rejected(1, DatagramError::Send { peer, len, source }.into()),
             _ => Sent::Rejected(1, ChannelError::Write(source).into()),
@@ -127,6 +127,13 @@ impl Transport for DatagramSocket {
 
     fn set_registered(&mut self, core: &Core, on: bool) -> Result<()> {
         self.socket.set_registered(core, on)
+    }
+
+    /// Forgets the last sender, who must not get a write that was meant for nobody.
+    fn end_round(&mut self, core: &Core) {
+        if !core.is_in_datagram() {
+            core.replace_peer(self.connected);
+        }
     }
 
     fn send(&mut self, core: &Core, flushed: usize) -> Sent {
@@ -188,7 +195,8 @@ impl Port for DatagramSocket {
         if pending + len + WRITE_OVERHEAD > limit {
             return core.write_failed(ChannelError::TooMuchPending { pending: pending + len, limit }.into());
         }
-        let route = Route { peer: Some(peer).filter(|_| self.connected != Some(peer)), local: self.sources.of(peer) };
+        let route =
+            Route { peer: Some(peer).filter(|_| self.connected != Some(peer)), local: self.sources.of(peer) };
         self.queued.push_back(Packet { payload, route });
         core.queued_message(len);
     }

@@ -26,5 +26,6 @@ fn slot(peer: SocketAddr) -> usize {
         IpAddr::V4(ip) => u64::from(ip.to_bits()),
         IpAddr::V6(ip) => (ip.to_bits() >> 64) as u64 ^ ip.to_bits() as u64,
     };
-    ((host.rotate_left(16) ^ u64::from(peer.port())).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize
+    ((host.rotate_left(16) ^ u64::from(peer.port())).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS))
+        as usize
 }

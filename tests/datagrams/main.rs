@@ -1,0 +1,6 @@
+//! UDP channels, over loopback.
+
+mod addressing;
+mod delivery;
+mod failures;
+mod support;

@@ -1,0 +1,5 @@
+//! The example services, run as processes.
+
+mod kv;
+mod kv_requests;
+mod port_unification;
