@@ -102,7 +102,7 @@ impl WebSocketCodec {
                 Err(_) => Err(self.fail(ctx, WebSocketError::InvalidUtf8)),
             };
         }
-        self.read_frame(ctx, input)
+        self.read_frame(ctx, input).map(|()| None)
     }
 
     fn decode_last(&mut self, ctx: &mut Context<Self>, input: &mut ByteBuf) -> Result<Option<Message>> {

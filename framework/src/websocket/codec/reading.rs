@@ -12,20 +12,18 @@ use crate::websocket::{CloseFrame, Message, WebSocketError};
 type Read = Result<Option<Message>, WebSocketError>;
 
 impl WebSocketCodec {
+    /// Fires its message: returning one would force the usual path's out of registers too.
     #[inline(never)]
-    pub(super) fn read_frame(
-        &mut self,
-        ctx: &mut Context<Self>,
-        input: &mut ByteBuf,
-    ) -> Result<Option<Message>> {
+    pub(super) fn read_frame(&mut self, ctx: &mut Context<Self>, input: &mut ByteBuf) -> Result<()> {
         if self.phase == Phase::Over {
             input.clear();
-            return Ok(None);
+            return Ok(());
         }
-        match self.try_read_frame(ctx, input) {
-            Ok(message) => Ok(message.filter(|_| self.phase != Phase::Closing)),
-            Err(error) => Err(self.fail(ctx, error)),
+        let message = self.try_read_frame(ctx, input).map_err(|error| self.fail(ctx, error))?;
+        if let Some(message) = message.filter(|_| self.phase != Phase::Closing) {
+            ctx.fire_channel_read(message);
         }
+        Ok(())
     }
 
     fn try_read_frame(&mut self, ctx: &mut Context<Self>, input: &mut ByteBuf) -> Read {
