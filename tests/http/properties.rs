@@ -131,13 +131,13 @@ fn compare_cuts<M: Debug + 'static, A: 'static>(
 fn damaged_requests_have_one_outcome_wherever_they_are_cut() {
     let refused =
         compare_cuts(|rng| requests(rng).0, whole_server, |server| server.write_outbound(Response::ok()));
-    assert!((100..900).contains(&refused), "{refused}");
+    assert!((300..900).contains(&refused), "{refused}");
 }
 
 #[test]
 fn damaged_responses_have_one_outcome_wherever_they_are_cut() {
     let refused = compare_cuts(|rng| responses(rng).0, || client(3), |_| ());
-    assert!((100..900).contains(&refused), "{refused}");
+    assert!((300..900).contains(&refused), "{refused}");
 }
 
 #[test]
@@ -150,5 +150,5 @@ fn damaged_chunks_have_one_outcome_wherever_they_are_cut() {
     let body =
         |_: &mut Rng| b"5;a=\"b\"\r\nhello\r\n00A ; c=d\r\n0123456789\r\n0\r\nA: b\r\nC:\r\n\r\n".to_vec();
     let refused = compare_cuts(body, reader, |server| server.write_outbound(Response::ok()));
-    assert!((100..900).contains(&refused), "{refused}");
+    assert!((300..900).contains(&refused), "{refused}");
 }

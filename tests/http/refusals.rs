@@ -196,6 +196,18 @@ fn a_refusal_waits_for_slow_answers_to_earlier_requests() {
 }
 
 #[test]
+fn a_waiting_refusal_survives_the_peers_eof() {
+    for bad in ["?\r\n\r\n", "GET / HT", CHUNKED] {
+        let server = whole_server();
+        server.send(format!("{GET}{bad}"));
+        server.end_input();
+        server.write_outbound(Response::ok());
+        assert_eq!(server.sent(), ok("") + &refusal(400));
+        assert!(server.is_closed() && server.http_error().is_some());
+    }
+}
+
+#[test]
 fn a_bad_body_cuts_short_the_response_that_has_begun() {
     let server = server();
     server.send(CHUNKED);

@@ -22,6 +22,18 @@ fn a_request_shows_its_method_target_fields_and_body() {
 }
 
 #[test]
+fn a_dropped_request_keeps_no_buffer_and_leaves_nothing_for_the_next() {
+    let server = whole_server();
+    let live = netwright::buffer::pool_stats().live_buffers;
+    server.send(format!("{CHUNKED}1\r\nx\r\n0\r\nSum: 7\r\n\r\n"));
+    drop(server.read_inbound().unwrap());
+    assert_eq!(netwright::buffer::pool_stats().live_buffers, live);
+    server.send(GET);
+    let next = server.read_inbound().unwrap();
+    assert!(next.method() == Method::GET && next.body().is_empty() && next.trailers().is_none());
+}
+
+#[test]
 fn every_form_of_target_has_a_path_and_a_host() {
     for (line, path, host) in [
         ("GET http://a:1/b?c", "/b", "a:1"),

@@ -1,7 +1,7 @@
 //! Joins the parts of a message.
 
 use super::wire::Facts;
-use super::{HttpError, Message, Part, Refuse};
+use super::{Headers, HttpError, Message, Part, Refuse};
 use crate::prelude::*;
 
 /// Turns [`Part`]s into whole requests or responses, whichever the codec before it reads.
@@ -11,8 +11,7 @@ use crate::prelude::*;
 #[derive(Debug)]
 pub struct HttpAggregator<M> {
     limit: usize,
-    /// Boxed to keep an idle connection small, and kept for the next message.
-    partial: Option<Box<Option<M>>>,
+    partial: Option<M>,
 }
 
 impl<M: Message> HttpAggregator<M> {
@@ -28,33 +27,44 @@ impl<M: Message> HttpAggregator<M> {
         self
     }
 
+    #[inline(always)]
+    fn admits(&mut self, ctx: &mut Context<Self>, size: u64) -> bool {
+        let fits = size <= self.limit as u64;
+        if !fits {
+            self.refuse(ctx);
+        }
+        fits
+    }
+
+    #[cold]
+    fn refuse(&mut self, ctx: &mut Context<Self>) {
+        self.partial = None;
+        ctx.user_outbound_event(Refuse(HttpError::BodyTooLarge { limit: self.limit }));
+    }
+
     #[inline(never)]
-    fn gather(&mut self, ctx: &mut Context<Self>, part: Part<M>) {
-        let partial = &mut **self.partial.get_or_insert_default();
-        let size = match (part, partial.as_mut()) {
-            (Part::Full(mut message), _) => message.content().body.len() as u64,
-            (Part::Head(message), _) => {
-                let facts = Facts::of(&partial.insert(message).content().headers);
-                facts.ok().and_then(Facts::length).unwrap_or(0)
-            }
-            (Part::Data(bytes), Some(message)) => {
-                let body = &mut message.content().body;
-                let size = body.len() + bytes.len();
-                if size <= self.limit {
-                    body.append(bytes);
-                }
-                size as u64
-            }
-            (Part::End(trailers), Some(message)) => {
-                message.content().set_trailers(trailers);
-                return partial.take().into_iter().for_each(|message| ctx.fire_channel_read(message));
-            }
-            // The rest of a refused message.
-            (Part::Data(_) | Part::End(_), None) => return,
-        };
-        if size > self.limit as u64 {
-            *partial = None;
-            ctx.user_outbound_event(Refuse(HttpError::BodyTooLarge { limit: self.limit }));
+    fn begin(&mut self, ctx: &mut Context<Self>, mut message: M) {
+        let declared = Facts::of(&message.content().headers).ok().and_then(Facts::length);
+        if self.admits(ctx, declared.unwrap_or(0)) {
+            self.partial = Some(message);
+        }
+    }
+
+    #[inline(never)]
+    fn extend(&mut self, ctx: &mut Context<Self>, bytes: ByteBuf) {
+        let Some(mut message) = self.partial.take() else { return };
+        let body = &mut message.content().body;
+        if self.admits(ctx, (body.len() + bytes.len()) as u64) {
+            body.append(bytes);
+            self.partial = Some(message);
+        }
+    }
+
+    #[inline(never)]
+    fn finish(&mut self, ctx: &mut Context<Self>, trailers: Headers) {
+        if let Some(mut message) = self.partial.take() {
+            message.content().set_trailers(trailers);
+            ctx.fire_channel_read(message);
         }
     }
 }
@@ -69,15 +79,16 @@ impl<M: Message> Default for HttpAggregator<M> {
 impl<M: Message> HttpAggregator<M> {
     #[inline(always)]
     fn channel_read(&mut self, ctx: &mut Context<Self>, part: Part<M>) {
+        // Each arm hands over only its own value, so that a whole message never passes through memory.
         match part {
             Part::Full(mut message) => {
-                if message.content().body.len() <= self.limit {
+                if self.admits(ctx, message.content().body.len() as u64) {
                     ctx.fire_channel_read(message);
-                } else {
-                    self.gather(ctx, Part::Full(message));
                 }
             }
-            part => self.gather(ctx, part),
+            Part::Head(message) => self.begin(ctx, message),
+            Part::Data(bytes) => self.extend(ctx, bytes),
+            Part::End(trailers) => self.finish(ctx, trailers),
         }
     }
 }

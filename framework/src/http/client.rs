@@ -1,5 +1,6 @@
 //! The client's codec.
 
+use super::message::RequestData;
 use super::wire::{BodyReader, BodyWriter, Facts, Framing, HeadReader, put_fields, syntax};
 use super::{
     HttpError, Method, Part, Refuse, Request, RequestPart, Response, ResponsePart, StatusCode, Version,
@@ -83,7 +84,7 @@ impl HttpClientCodec {
     ) -> Result<Option<ResponsePart>, HttpError> {
         let Some((mut response, facts)) = self.head.response(buf)? else { return Ok(None) };
         let asked = *self.unanswered.front().ok_or(HttpError::OutOfTurn("a response with no request"))?;
-        let Response { status, version, .. } = response;
+        let (status, version) = (response.status(), response.version());
         let upgrades = status == StatusCode::SWITCHING_PROTOCOLS;
         if upgrades && !asked.upgrade {
             return Err(HttpError::OutOfTurn("101 to a request that offered no upgrade"));
@@ -163,9 +164,9 @@ impl HttpClientCodec {
         ctx.close();
     }
 
-    fn put_request(&mut self, request: Request, whole: bool, out: &mut OutBuf) -> Result<(), HttpError> {
+    fn put_request(&mut self, mut request: Request, whole: bool, out: &mut OutBuf) -> Result<(), HttpError> {
         self.output.ensure_idle()?;
-        let Request { method, target, version, content } = request;
+        let RequestData { method, target, version, content } = std::mem::take(&mut *request.data);
         if !syntax::target_fits(&method, &target) || target.bytes().any(|byte| byte <= b' ' || byte == 0x7f) {
             return Err(HttpError::InvalidTarget);
         }

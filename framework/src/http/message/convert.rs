@@ -49,7 +49,8 @@ impl<B: Into<ByteBuf>> From<http::Request<B>> for Request {
 impl TryFrom<Request> for http::Request<Bytes> {
     type Error = HttpError;
 
-    fn try_from(request: Request) -> Result<Self, HttpError> {
+    fn try_from(mut request: Request) -> Result<Self, HttpError> {
+        let request = std::mem::take(&mut *request.data);
         let mut converted = Self::new(request.content.body.into());
         *converted.uri_mut() = Uri::try_from(&*request.target).map_err(|_| HttpError::InvalidTarget)?;
         *converted.headers_mut() = (&request.content.headers).try_into()?;
@@ -70,10 +71,11 @@ impl TryFrom<Response> for http::Response<Bytes> {
     type Error = HttpError;
 
     fn try_from(response: Response) -> Result<Self, HttpError> {
+        let (status, version) = (response.status(), response.version());
         let mut converted = Self::new(response.content.body.into());
         *converted.headers_mut() = (&response.content.headers).try_into()?;
-        *converted.status_mut() = response.status;
-        *converted.version_mut() = response.version;
+        *converted.status_mut() = status;
+        *converted.version_mut() = version;
         Ok(converted)
     }
 }

@@ -16,7 +16,9 @@ pub struct Headers {
     state: State,
 }
 
+/// A whole word, since copying a byte together with its padding stalls the processor.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(usize)]
 enum State {
     /// The lines can be sent as they are.
     #[default]
@@ -129,10 +131,15 @@ impl Headers {
     #[inline]
     #[must_use]
     pub fn with(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
+        self.append_or_spoil(name.as_ref(), value.as_ref());
+        self
+    }
+
+    #[inline]
+    pub(super) fn append_or_spoil(&mut self, name: &[u8], value: &[u8]) {
         if self.append(name, value).is_err() {
             self.state = State::Spoilt;
         }
-        self
     }
 
     /// Removes all the fields of this name. Returns whether there were any.

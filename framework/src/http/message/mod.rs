@@ -2,14 +2,17 @@
 
 mod convert;
 mod headers;
+mod recycled;
 mod request;
 mod response;
 
 pub use headers::Headers;
+pub(super) use recycled::{Recycled, RequestData};
 pub use request::Request;
 pub use response::Response;
 
 use crate::buffer::{ByteBuf, FileRegion};
+use std::fmt;
 
 /// A message, or a piece of one: either `Full`, or `Head`, any number of `Data`, and `End`.
 ///
@@ -76,6 +79,14 @@ impl Content {
         Self { headers, body: ByteBuf::new(), extras: None }
     }
 
+    fn finish_debug(&self, message: &mut fmt::DebugStruct<'_, '_>) -> fmt::Result {
+        message.field("headers", &self.headers).field("body", &self.body);
+        if let Some(extras) = &self.extras {
+            message.field("file", &extras.file).field("trailers", &extras.trailers);
+        }
+        message.finish()
+    }
+
     pub(super) fn set_trailers(&mut self, trailers: Headers) {
         if self.extras.is_some() || !trailers.is_blank() {
             self.extras.get_or_insert_default().trailers = trailers;
@@ -85,45 +96,39 @@ impl Content {
 
 /// The methods that requests and responses share.
 macro_rules! message_methods {
-    ($message:ident) => {
+    ($message:ident, $($content:ident).+) => {
         impl super::Message for $message {}
 
         impl super::sealed::HasContent for $message {
             #[inline(always)]
             fn content(&mut self) -> &mut Content {
-                &mut self.content
+                &mut self.$($content).+
             }
         }
 
         impl $message {
-            /// HTTP/1.1 or HTTP/1.0.
-            #[inline]
-            pub fn version(&self) -> Version {
-                self.version
-            }
-
             /// The header fields.
             #[inline]
             pub fn headers(&self) -> &Headers {
-                &self.content.headers
+                &self.$($content).+.headers
             }
 
             /// The header fields, to change.
             #[inline]
             pub fn headers_mut(&mut self) -> &mut Headers {
-                &mut self.content.headers
+                &mut self.$($content).+.headers
             }
 
             /// The value of the first field of this name, in any letter case, if it is UTF-8.
             pub fn header(&self, name: impl AsRef<[u8]>) -> Option<&str> {
-                str::from_utf8(self.content.headers.get(name)?).ok()
+                str::from_utf8(self.$($content).+.headers.get(name)?).ok()
             }
 
             /// Adds a field. If it is not valid, as with a line break, writing the message fails.
             #[inline]
             #[must_use]
             pub fn with_header(mut self, name: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Self {
-                self.content.headers = self.content.headers.with(name, value);
+                self.$($content).+.headers.append_or_spoil(name.as_ref(), value.as_ref());
                 self
             }
 
@@ -131,57 +136,57 @@ macro_rules! message_methods {
             #[inline(always)]
             #[must_use]
             pub fn with_headers(mut self, headers: Headers) -> Self {
-                self.content.headers = headers;
+                self.$($content).+.headers = headers;
                 self
             }
 
             /// The `Content-Length`, if there is a valid one.
             pub fn content_length(&self) -> Option<u64> {
-                Facts::of(&self.content.headers).ok()?.length()
+                Facts::of(&self.$($content).+.headers).ok()?.length()
             }
 
             /// Whether the version and `Connection` let the connection outlive this message.
             pub fn keeps_alive(&self) -> bool {
-                Facts::of(&self.content.headers).is_ok_and(|facts| facts.keeps_alive(self.version))
+                Facts::of(&self.$($content).+.headers).is_ok_and(|facts| facts.keeps_alive(self.version()))
             }
 
             /// The body. It is empty in a [`Part::Head`](super::Part::Head) that a codec fired.
             #[inline]
             pub fn body(&self) -> &ByteBuf {
-                &self.content.body
+                &self.$($content).+.body
             }
 
             /// The body, without the rest.
             #[inline]
-            pub fn into_body(self) -> ByteBuf {
-                self.content.body
+            pub fn into_body(mut self) -> ByteBuf {
+                std::mem::take(&mut self.$($content).+.body)
             }
 
             /// Sets the body. The codec adds `Content-Length`.
             #[inline(always)]
             #[must_use]
             pub fn with_body(mut self, body: impl Into<ByteBuf>) -> Self {
-                self.content.body = body.into();
+                self.$($content).+.body = body.into();
                 self
             }
 
             /// Ends the body with part of a file, which a plain socket sends without a copy.
             #[must_use]
             pub fn with_file(mut self, region: crate::buffer::FileRegion) -> Self {
-                self.content.extras.get_or_insert_default().file = Some(region);
+                self.$($content).+.extras.get_or_insert_default().file = Some(region);
                 self
             }
 
             /// The fields that followed a chunked body, if any did.
             pub fn trailers(&self) -> Option<&Headers> {
-                Some(&self.content.extras.as_ref()?.trailers).filter(|trailers| !trailers.is_empty())
+                Some(&self.$($content).+.extras.as_ref()?.trailers).filter(|trailers| !trailers.is_empty())
             }
 
             /// Sets the fields that follow the body, which is then chunked. They are left out if the
             /// message has a `Content-Length` or the peer speaks HTTP/1.0.
             #[must_use]
             pub fn with_trailers(mut self, trailers: Headers) -> Self {
-                self.content.set_trailers(trailers);
+                self.$($content).+.set_trailers(trailers);
                 self
             }
         }

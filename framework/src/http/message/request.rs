@@ -1,7 +1,8 @@
-use super::{Content, Headers, message_methods};
+use super::{Content, Headers, Recycled, message_methods};
 use crate::buffer::{ByteBuf, Text};
 use crate::http::wire::{Facts, syntax};
 use http::{Method, Version};
+use std::fmt;
 
 /// A request. One that was read is a view into the read buffer.
 ///
@@ -12,12 +13,9 @@ use http::{Method, Version};
 /// assert_eq!((request.path(), request.query()), ("/search", Some("q=1")));
 /// assert_eq!(request.header("host"), Some("example.com"));
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Request {
-    pub(in crate::http) method: Method,
-    pub(in crate::http) target: Text,
-    pub(in crate::http) version: Version,
-    pub(in crate::http) content: Content,
+    pub(in crate::http) data: Recycled,
 }
 
 impl Request {
@@ -25,7 +23,7 @@ impl Request {
     /// writing the request fails.
     pub fn new(method: Method, target: impl AsRef<str>) -> Self {
         let target = Text::copy_from_str(target.as_ref());
-        Self { method, target, version: Version::HTTP_11, content: Content::new(Headers::new()) }
+        Self { data: Recycled::new(method, target, Version::HTTP_11, Headers::new()) }
     }
 
     /// A `GET` request.
@@ -36,20 +34,26 @@ impl Request {
     /// Sets the version. Any but HTTP/1.0 is written as HTTP/1.1.
     #[must_use]
     pub fn with_version(mut self, version: Version) -> Self {
-        self.version = version;
+        self.data.version = version;
         self
+    }
+
+    /// HTTP/1.1 or HTTP/1.0.
+    #[inline]
+    pub fn version(&self) -> Version {
+        self.data.version
     }
 
     /// The method.
     #[inline]
     pub fn method(&self) -> &Method {
-        &self.method
+        &self.data.method
     }
 
     /// The target as it was sent: a path and query, a whole URL, a `CONNECT`'s authority, or `*`.
     #[inline]
     pub fn target(&self) -> &str {
-        &self.target
+        &self.data.target
     }
 
     /// The target's path, not percent-decoded. An authority and `*` are given as they are.
@@ -72,13 +76,24 @@ impl Request {
 
     /// Whether it offers to switch protocols, so that `101 Switching Protocols` may answer it.
     pub fn is_upgrade(&self) -> bool {
-        Facts::of(self.headers()).is_ok_and(|facts| facts.offers_upgrade(self.version))
+        Facts::of(self.headers()).is_ok_and(|facts| facts.offers_upgrade(self.data.version))
     }
 
     /// Whether the client waits for `100 Continue` before it sends the body.
     pub fn expects_continue(&self) -> bool {
-        Facts::of(self.headers()).is_ok_and(|facts| facts.expects_continue(self.version))
+        Facts::of(self.headers()).is_ok_and(|facts| facts.expects_continue(self.data.version))
     }
 }
 
-message_methods!(Request);
+message_methods!(Request, data.content);
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut request = f.debug_struct("Request");
+        request
+            .field("method", self.method())
+            .field("target", &self.target())
+            .field("version", &self.version());
+        self.data.content.finish_debug(&mut request)
+    }
+}

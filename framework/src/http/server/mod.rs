@@ -6,7 +6,7 @@ mod unanswered;
 mod writing;
 
 use super::wire::{BodyReader, BodyWriter, Framing, HeadReader};
-use super::{HttpError, Refuse, RequestPart, ResponsePart};
+use super::{HttpError, Part, Refuse, RequestPart, ResponsePart};
 use crate::prelude::*;
 use std::time::Duration;
 use timeouts::Timeouts;
@@ -142,7 +142,8 @@ impl HttpServerCodec {
         if self.input == Input::Head && self.head.is_partway() {
             self.flags |= Flags::LAST_IS_NEXT;
         } else if self.is_answering() {
-            self.flags |= Flags::LAST;
+            // A refusal that is waiting its turn is the last response already.
+            self.flags.set(Flags::LAST, !self.flags.contains(Flags::REFUSING));
             if self.input == Input::Head {
                 self.input = Input::Ignored;
             }
@@ -176,7 +177,13 @@ impl HttpServerCodec {
         if self.input == Input::Head && !self.unanswered.is_full() {
             Ok(self.read_head(ctx, buf))
         } else {
-            Ok(self.read_other(ctx, buf))
+            // Taken apart and rebuilt, or the usual path too would have to pass its result through memory.
+            Ok(match self.read_other(ctx, buf) {
+                Some(Part::Data(bytes)) => Some(Part::Data(bytes)),
+                Some(Part::End(trailers)) => Some(Part::End(trailers)),
+                Some(Part::Full(never) | Part::Head(never)) => match never {},
+                None => None,
+            })
         }
     }
 

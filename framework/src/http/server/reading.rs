@@ -5,6 +5,7 @@ use super::{Flags, HttpServerCodec, Input};
 use crate::http::wire::{BodyReader, Facts, Framing};
 use crate::http::{HttpError, Method, Part, RequestPart, Version};
 use crate::prelude::*;
+use std::convert::Infallible;
 
 impl HttpServerCodec {
     #[inline(always)]
@@ -23,12 +24,12 @@ impl HttpServerCodec {
                 return None;
             }
         };
-        let (connect, version) = (matches!(request.method, Method::CONNECT), request.version);
+        let (connect, version) = (matches!(request.data.method, Method::CONNECT), request.data.version);
         let asked =
-            Asked { head: matches!(request.method, Method::HEAD), legacy: version == Version::HTTP_10 };
+            Asked { head: matches!(request.data.method, Method::HEAD), legacy: version == Version::HTTP_10 };
         if !facts.is_ordinary_request() || asked.legacy || connect || !self.flags.is_empty() {
             match self.begin_request(ctx, buf, facts, version, connect) {
-                Ok(body) => request.content.body = body,
+                Ok(body) => request.data.content.body = body,
                 Err(error) => {
                     self.refuse_next(ctx, error);
                     return None;
@@ -86,7 +87,11 @@ impl HttpServerCodec {
     }
 
     #[inline(never)]
-    pub(super) fn read_other(&mut self, ctx: &mut Context<Self>, buf: &mut ByteBuf) -> Option<RequestPart> {
+    pub(super) fn read_other(
+        &mut self,
+        ctx: &mut Context<Self>,
+        buf: &mut ByteBuf,
+    ) -> Option<Part<Infallible>> {
         match self.input {
             Input::Body => return self.read_body(ctx, buf),
             Input::Ignored => buf.clear(),
@@ -100,7 +105,7 @@ impl HttpServerCodec {
         None
     }
 
-    fn read_body(&mut self, ctx: &mut Context<Self>, buf: &mut ByteBuf) -> Option<RequestPart> {
+    fn read_body(&mut self, ctx: &mut Context<Self>, buf: &mut ByteBuf) -> Option<Part<Infallible>> {
         let overdue = self.flags.contains(Flags::OVERDUE) && self.timeouts.has_just_expired(ctx);
         self.flags -= Flags::OVERDUE;
         if self.flags.contains(Flags::EXPECTS) {
@@ -111,11 +116,13 @@ impl HttpServerCodec {
             Ok(None) if overdue => Err(HttpError::Stalled),
             other => other,
         };
+        if let Ok(Some(_)) = part {
+            self.timeouts.restart(ctx);
+        }
         match part {
-            Ok(None) => {}
             Ok(Some(Part::End(_))) => self.end_request(),
             Ok(Some(_)) if self.body.is_at_end() => ctx.decode_again(),
-            Ok(Some(_)) => self.timeouts.restart(ctx),
+            Ok(_) => {}
             Err(error) => self.refuse_newest(ctx, error),
         }
         part.ok().flatten()

@@ -19,15 +19,15 @@ impl HttpServerCodec {
         out: &mut OutBuf,
     ) -> Result<()> {
         // A whole response that leaves nothing to decide.
-        if let Part::Full(Response { status, content, .. }) = &part
+        if let Part::Full(response @ Response { content, .. }) = &part
             && let Some(fields) = content.headers.as_plain()
             && let Some(Asked { head: false, legacy: false }) = self.unanswered.oldest()
             && self.flags.is_empty()
             && self.output.is_idle()
             && content.extras.is_none()
-            && has_body(*status)
+            && has_body(response.code())
         {
-            put_status(out, *status);
+            put_status(out, response.code());
             out.put_slice(fields);
             put_length(out, content.body.len() as u64);
             date::put(out, ctx.turn_time());
@@ -99,11 +99,12 @@ impl HttpServerCodec {
     fn put_response(
         &mut self,
         ctx: &mut Context<Self>,
-        Response { status, content, .. }: Response,
+        response: Response,
         whole: bool,
         out: &mut OutBuf,
     ) -> Result<(), HttpError> {
         self.output.ensure_idle()?;
+        let (status, code, content) = (response.status(), response.code(), response.content);
         let asked = self.unanswered.oldest().ok_or(HttpError::OutOfTurn("a response with no request"))?;
         let facts = Facts::of(&content.headers)?;
         // The flags describe the newest request.
@@ -118,7 +119,7 @@ impl HttpServerCodec {
                 self.flags -= Flags::CONTINUE;
             }
             if !asked.legacy {
-                put_status(out, status);
+                put_status(out, code);
                 put_fields(out, &content.headers, |_| true);
                 out.put_slice(b"\r\n");
             }
@@ -128,7 +129,7 @@ impl HttpServerCodec {
         let switches = upgrades || about.contains(Flags::CONNECT) && status.is_success();
         let accepted = switches || status.is_success();
         let framing = BodyWriter::choose(&content, facts, whole, !asked.legacy)?;
-        let sends_body = has_body(status) && !asked.head && !switches;
+        let sends_body = has_body(code) && !asked.head && !switches;
         // After a refusal, the peer may or may not send the body or the tunnel's bytes that it had ready.
         let closes = !switches
             && (facts.says_close()
@@ -139,7 +140,7 @@ impl HttpServerCodec {
         if about.contains(Flags::EXPECTS) && accepted {
             out.put_slice(CONTINUE);
         }
-        put_status(out, status);
+        put_status(out, code);
         let overruled = closes && !facts.says_close();
         put_fields(out, &content.headers, |field| field != Field::Connection || !overruled);
         if overruled {
@@ -210,24 +211,25 @@ impl HttpServerCodec {
 }
 
 #[inline(always)]
-fn has_body(status: StatusCode) -> bool {
-    !matches!(status.as_u16(), ..200 | 204 | 304)
+fn has_body(code: u16) -> bool {
+    !matches!(code, ..200 | 204 | 304)
 }
 
 #[inline(always)]
-fn put_status(out: &mut OutBuf, status: StatusCode) {
+fn put_status(out: &mut OutBuf, code: u16) {
     #[inline(never)]
-    fn put_any(out: &mut OutBuf, status: StatusCode) {
+    fn put_any(out: &mut OutBuf, code: u16) {
+        let status = StatusCode::from_u16(code).expect("the code came from a `StatusCode`");
         let reason = status.canonical_reason().unwrap_or_default();
         ["HTTP/1.1 ", status.as_str(), " ", reason, "\r\n"]
             .iter()
             .for_each(|piece| out.put_slice(piece.as_bytes()));
     }
-    if status.as_u16() == 200 { out.put_slice(b"HTTP/1.1 200 OK\r\n") } else { put_any(out, status) }
+    if code == 200 { out.put_slice(b"HTTP/1.1 200 OK\r\n") } else { put_any(out, code) }
 }
 
 fn put_last_word(ctx: &Context<HttpServerCodec>, out: &mut OutBuf, status: StatusCode) {
-    put_status(out, status);
+    put_status(out, status.as_u16());
     out.put_slice(CLOSE);
     put_length(out, 0);
     date::put(out, ctx.turn_time());

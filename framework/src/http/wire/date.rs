@@ -1,14 +1,14 @@
 //! The `Date` line, formatted once a second on each thread.
 
 use crate::buffer::OutBuf;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::Write;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 const LEN: usize = "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n".len();
 
 thread_local! {
-    static LINE: Cell<[u8; LEN]> = const { Cell::new([0; LEN]) };
+    static LINE: RefCell<[u8; LEN]> = const { RefCell::new([0; LEN]) };
     static STALE_AT: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
@@ -18,7 +18,7 @@ pub fn put(out: &mut OutBuf, now: Instant) {
     if STALE_AT.get().is_none_or(|stale_at| now >= stale_at) {
         refresh(now);
     }
-    out.put_slice(&LINE.get());
+    LINE.with_borrow(|line| out.put_slice(line));
 }
 
 #[cold]

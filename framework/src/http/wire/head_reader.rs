@@ -2,7 +2,7 @@
 
 use super::{Facts, syntax};
 use crate::buffer::ByteBuf;
-use crate::http::message::Content;
+use crate::http::message::Recycled;
 use crate::http::{Headers, HttpError, Request, Response};
 use http::{Method, StatusCode, Version};
 use httparse::{Header, ParserConfig, Status};
@@ -118,8 +118,8 @@ impl HeadReader {
         buf.advance(method_len + 1);
         let target = buf.split_text(target_len).map_err(|_| HttpError::InvalidTarget)?;
         buf.advance(line_len - method_len - 1 - target_len);
-        let content = Content::new(cut_fields(buf, len - line_len));
-        Ok(Some((Request { method, target, version, content }, facts)))
+        let data = Recycled::new(method, target, version, cut_fields(buf, len - line_len));
+        Ok(Some((Request { data }, facts)))
     }
 
     #[inline]
@@ -142,8 +142,7 @@ impl HeadReader {
         };
         self.scanned = 0;
         buf.advance(line_len);
-        let content = Content::new(cut_fields(buf, len - line_len));
-        Ok(Some((Response { status, version, content }, facts)))
+        Ok(Some((Response::parsed(status, version, cut_fields(buf, len - line_len)), facts)))
     }
 
     /// Makes the next call parse whatever there is.
