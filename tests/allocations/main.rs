@@ -27,6 +27,16 @@ impl EchoText {
     }
 }
 
+/// Keeps two writes from sharing a read now and then, which would warm a new size class late.
+fn wait_until_read(event_loop: &EventLoop) {
+    for _ in 0..2 {
+        let turn = Promise::new();
+        let over = turn.future();
+        event_loop.execute_after_turn(move || _ = turn.try_success(())).unwrap();
+        over.wait_timeout(PATIENCE).unwrap();
+    }
+}
+
 /// The allocations of a loop that echoes 50 batches on each of four connections, once it is warm.
 /// Each batch comes in two pieces, cut inside a message.
 fn allocations<P: FitsSocket<ByteBuf, ByteBuf> + 'static>(make: fn() -> P, batch: &[u8]) -> u64 {
@@ -38,7 +48,9 @@ fn allocations<P: FitsSocket<ByteBuf, ByteBuf> + 'static>(make: fn() -> P, batch
     let count_after_batches = || {
         for mut peer in peers.iter().cycle().take(200) {
             let (first, second) = batch.split_at(batch.len() / 2 + 1);
-            peer.write_all(first).and_then(|()| peer.write_all(second)).unwrap();
+            peer.write_all(first).unwrap();
+            wait_until_read(&group.next());
+            peer.write_all(second).unwrap();
             assert!(read_exactly(peer, batch.len()) == batch);
         }
         group.next().submit(counting::allocations).wait().unwrap()

@@ -8,7 +8,7 @@ mod deadlines;
 mod lifecycle;
 mod observing;
 mod options;
-mod proxy;
+mod peer;
 mod reading;
 mod shutdown;
 mod support;

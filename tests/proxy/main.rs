@@ -1,6 +1,10 @@
-//! The `proxy` example.
+//! The `proxy` example. It is apart from the channels' tests, since a process that is starting
+//! briefly holds their sockets open.
 
-use crate::support::{FLOOD, pattern, refusing_port, reset};
+#[path = "../channels/peer.rs"]
+mod peer;
+
+use peer::{FLOOD, pattern, refusing_port, reset};
 use netwright_tests::{Example, PATIENCE, read_all, read_exactly};
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
