@@ -9,7 +9,7 @@ pub use crate::channel::{
 pub use crate::embedded::EmbeddedChannel;
 pub use crate::event_loop::{EventLoop, EventLoopGroup};
 pub use crate::pipeline::{
-    BoxedStage, Context, Handler, InputShutdown, IntoStage, Pipeline, PipelineError, ShuttingDown, SkipFlags,
+    BoxedStage, Chain, Context, Handler, InputShutdown, IntoStage, Pipeline, PipelineError, ShuttingDown, SkipFlags,
     Slot, Stage, UserEvent,
 };
 pub use crate::promise::{ChannelFuture, Promise};

@@ -80,6 +80,7 @@ impl<T: Port> Upstream for Head<'_, T> {
     type Reads = T::Reads;
     type Writes = T::Writes;
 
+    #[cold]
     #[inline(never)]
     fn pull(&mut self, core: &Core) -> Option<T::Reads> {
         if let Some(event) = self.event.take() {
@@ -92,7 +93,8 @@ impl<T: Port> Upstream for Head<'_, T> {
         None
     }
 
-    #[inline]
+    #[cold]
+    #[inline(never)]
     fn extend(&mut self, core: &Core, partial: &mut ByteBuf) -> bool {
         self.event.is_none() && core.may_read() && self.port.extend(core, partial)
     }
@@ -112,6 +114,7 @@ impl<T: Port> Upstream for Head<'_, T> {
     #[inline(always)]
     fn flush(&mut self, core: &Core) {
         if !(T::BYTE_STREAM && core.flush_plain_bytes()) {
+            std::hint::cold_path();
             core.flush_queue(self.port);
         }
     }

@@ -20,6 +20,7 @@ thread_local! {
 #[inline(always)]
 pub(crate) fn check(stage: impl FnOnce() -> &'static str) {
     if PROBES.load(Relaxed) != 0 {
+        std::hint::cold_path();
         answer_probe(stage());
     }
 }

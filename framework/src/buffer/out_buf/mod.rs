@@ -126,6 +126,7 @@ impl OutBuf {
         if buffer.len() <= COPY_LIMIT {
             self.put_slice(&buffer);
         } else {
+            std::hint::cold_path();
             // Rebuilt, so that only this branch needs the buffer in memory.
             self.adopt(ByteBuf { view: buffer.view.rebuilt() });
         }
@@ -195,9 +196,18 @@ impl OutBuf {
 
     #[inline]
     fn sealed_len(&self) -> usize {
-        self.sealed.as_ref().map_or(0, |sealed| sealed.len)
+        self.if_sealed(|sealed| sealed.len)
     }
 
+    /// Small messages, where nanoseconds count, leave nothing sealed.
+    #[inline(always)]
+    fn if_sealed(&self, figure: impl FnOnce(&Segments) -> usize) -> usize {
+        let Some(sealed) = &self.sealed else { return 0 };
+        std::hint::cold_path();
+        figure(sealed)
+    }
+
+    #[cold]
     #[inline(never)]
     fn adopt(&mut self, buffer: ByteBuf) {
         self.seal();

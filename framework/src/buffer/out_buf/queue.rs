@@ -3,7 +3,7 @@
 use std::io::IoSlice;
 
 use super::segments::SEGMENT_COST;
-use super::{MAX_BLOCK, OutBuf, Segment};
+use super::{OutBuf, Segment};
 use crate::buffer::FileRegion;
 use crate::buffer::pool::Writer;
 
@@ -11,8 +11,13 @@ impl OutBuf {
     /// What water marks are compared with: the bytes in memory, and a fixed amount for each segment.
     #[inline]
     pub(crate) fn cost(&self) -> usize {
-        let tail = if self.tail.len() == 0 { 0 } else { self.tail.len() + SEGMENT_COST };
-        tail + self.sealed.as_ref().map_or(0, |sealed| sealed.cost)
+        self.cost_before_tail_charge() + if self.tail.len() == 0 { 0 } else { SEGMENT_COST }
+    }
+
+    /// At most one entry's charge under [`cost`](Self::cost), and cheaper to find.
+    #[inline(always)]
+    pub(crate) fn cost_before_tail_charge(&self) -> usize {
+        self.tail.len() + self.if_sealed(|sealed| sealed.cost)
     }
 
     /// The first segment, if it is a file.
@@ -80,11 +85,5 @@ impl OutBuf {
         let left = self.sealed.as_mut().map_or(count, |sealed| sealed.advance(count));
         self.tidy();
         left
-    }
-
-    /// Sets the size of the next first block.
-    #[inline]
-    pub(crate) fn set_size_hint(&mut self, size: usize) {
-        self.hint = size.min(MAX_BLOCK) as u32;
     }
 }

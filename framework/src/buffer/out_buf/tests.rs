@@ -136,7 +136,4 @@ fn the_next_batch_starts_in_a_block_that_fitted_the_last() {
     assert!(batch(40_000).0 < 40_000);
     assert_eq!(batch(40_000), (40_000, 65536));
     assert_eq!((0..12).map(|_| batch(8)).last(), Some((8, 256)));
-    out.set_size_hint(1000);
-    out.put_u8(0);
-    assert_eq!(pool_stats().used_bytes, 1024);
 }

@@ -131,7 +131,11 @@ impl View {
                 let block = copy_out(unsafe { slice::from_raw_parts(ptr.as_ptr(), len) });
                 Self { ptr: block.as_ref().map_or(NonNull::dangling(), |block| block.base), len, block }
             }
-            block => Self { ptr, len, block: block.clone() },
+            Some(block) => Self { ptr, len, block: Some(block.clone()) },
+            None => {
+                std::hint::cold_path();
+                Self { ptr, len, block: None }
+            }
         }
     }
 

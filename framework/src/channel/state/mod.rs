@@ -174,9 +174,19 @@ impl Core {
         self.has(Flags::CONNECTED) && self.is_open()
     }
 
+    /// Zero unless messages are held back.
+    #[inline(always)]
+    pub(crate) fn hold_bits(&self) -> u8 {
+        self.holds.get().bits()
+    }
+
     #[inline]
     pub(crate) fn is_in_round(&self) -> bool {
         self.has(Flags::IN_ROUND)
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        self.has(Flags::BROKEN)
     }
 
     pub(crate) fn is_announced(&self) -> bool {

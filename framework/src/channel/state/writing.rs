@@ -9,11 +9,24 @@ use crate::channel::{ChannelError, Transport};
 use std::cell::RefMut;
 use std::ops::Range;
 
-/// The byte queue, on loan to an `encode`. Unless it is finished well, the message is taken out again.
+/// The byte queue, on loan to an `encode`.
 pub(crate) struct DirectOutput<'a> {
+    // In this order, so that the queue is free again when a panic takes the message back.
     out: RefMut<'a, OutBuf>,
+    unfinished: Unfinished<'a>,
+}
+
+/// Takes a message out of the queue again, unless it is forgotten.
+struct Unfinished<'a> {
+    core: &'a Core,
     start: usize,
-    keep: bool,
+}
+
+impl Drop for Unfinished<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.core.take_back(self.start);
+    }
 }
 
 impl DirectOutput<'_> {
@@ -23,28 +36,18 @@ impl DirectOutput<'_> {
     }
 
     #[inline(always)]
-    pub fn finish(mut self, core: &Core, encoded: bool) {
-        self.keep = encoded;
-        let (start, cost) = (self.start, self.out.cost());
-        drop(self);
-        if cost >= core.room.get() {
-            core.after_encode(start);
+    pub fn finish(self, encoded: bool) {
+        let Self { out, unfinished } = self;
+        let (core, start) = (unfinished.core, unfinished.start);
+        let near_a_limit = out.cost_before_tail_charge() + ENTRY_COST >= core.room.get();
+        drop(out);
+        if encoded {
+            std::mem::forget(unfinished);
+            if near_a_limit {
+                core.after_encode(start);
+            }
         }
     }
-}
-
-impl Drop for DirectOutput<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if !self.keep {
-            take_back(&mut self.out, self.start);
-        }
-    }
-}
-
-#[cold]
-fn take_back(out: &mut OutBuf, start: usize) {
-    out.truncate(start);
 }
 
 impl Core {
@@ -52,10 +55,18 @@ impl Core {
     #[inline(always)]
     pub(crate) fn direct_output(&self) -> Option<DirectOutput<'_>> {
         if self.has(Flags::REFUSING.union(Flags::OVER_CAP).union(Flags::TRACKING)) {
+            std::hint::cold_path();
             return None;
         }
         let out = self.out.try_borrow_mut().ok()?;
-        Some(DirectOutput { start: out.len(), out, keep: false })
+        Some(DirectOutput { unfinished: Unfinished { core: self, start: out.len() }, out })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_back(&self, start: usize) {
+        self.out.borrow_mut().truncate(start);
+        self.after_encode(start);
     }
 
     /// What the encoder wrote through its context goes before its message, as it would anywhere else.
@@ -130,7 +141,7 @@ impl Core {
         match self.direct_output() {
             Some(mut output) => {
                 output.buf().put_buf(bytes);
-                output.finish(self, true);
+                output.finish(true);
             }
             None => self.queue_segment(Segment::Bytes(bytes)),
         }
@@ -179,7 +190,7 @@ impl Core {
     /// The whole of a flush when nobody waits on any of the bytes. Returns false if that is not so.
     #[inline(always)]
     pub(crate) fn flush_plain_bytes(&self) -> bool {
-        let Ok(out) = self.out.try_borrow() else { return false };
+        let Ok(out) = self.out.try_borrow_mut() else { return false };
         let plain = !self.has(Flags::UNFLUSHED_TRACKED);
         if plain {
             self.flushed.set(out.len());
@@ -188,6 +199,7 @@ impl Core {
     }
 
     /// Marks everything queued for sending, which happens when the channel's callbacks are done.
+    #[cold]
     #[inline(never)]
     pub(crate) fn flush_queue(&self, transport: &mut dyn Transport) {
         if self.out.try_borrow().is_err() {

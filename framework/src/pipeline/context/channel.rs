@@ -66,6 +66,11 @@ impl<H: Handler> Context<'_, H> {
         self.core.is_active()
     }
 
+    /// Whether the connection has failed, as on a reset. In `decode_last` it means that the input was cut short.
+    pub fn is_broken(&self) -> bool {
+        self.core.is_broken()
+    }
+
     /// Whether writes are taken and the bytes pending are under the high water mark.
     #[inline]
     pub fn is_writable(&self) -> bool {

@@ -31,6 +31,7 @@ impl<H: Handler> Inbound<H> for Decoding {
     type Reads = ByteBuf;
     type Fires = H::Fires;
 
+    const STORES: bool = true;
     const EVENTS: SkipFlags = END.union(SkipFlags::CHANNEL_READ_COMPLETE);
 
     fn emit(msg: H::Fires) -> H::Fires {
@@ -44,9 +45,7 @@ impl<H: Handler> Inbound<H> for Decoding {
         bytes: ByteBuf,
     ) -> Option<H::Fires> {
         if self.threshold != NEVER {
-            bytes.count_as_input();
-            self.buf.append(bytes);
-            self.fed(seat.state);
+            self.store(seat.state, bytes);
         }
         None
     }
@@ -125,8 +124,11 @@ impl<H: Handler> Inbound<H> for Decoding {
         if self.threshold != NEVER && !site.core.is_discarding() {
             self.decode_last(site, matches!(event, Event::InputEnd));
         }
-        self.buf.clear();
-        self.threshold = if let Event::DatagramEnd = event { 0 } else { NEVER };
+        // After the end of input the bytes stay, for a decoder that has just handed over to another.
+        self.threshold = NEVER;
+        if let Event::DatagramEnd = event {
+            *self = Self::default();
+        }
     }
 
     fn unread(&mut self) -> Option<&mut ByteBuf> {
@@ -142,6 +144,14 @@ enum Step {
 }
 
 impl Decoding {
+    #[cold]
+    #[inline(never)]
+    fn store<F>(&mut self, state: &mut StageState<F>, bytes: ByteBuf) {
+        bytes.count_as_input();
+        self.buf.append(bytes);
+        self.fed(state);
+    }
+
     #[inline]
     fn fed<F>(&mut self, state: &mut StageState<F>) {
         self.threshold = self.threshold.min(0);
@@ -163,6 +173,7 @@ impl Decoding {
     }
 
     /// Ends any step but a plain message.
+    #[cold]
     #[inline(never)]
     fn conclude<H: Handler>(
         &mut self,

@@ -16,6 +16,8 @@ pub trait Inbound<H: Handler>: Default + 'static {
     type Reads: 'static;
     type Fires: 'static;
 
+    /// Whether it stores input, to make messages of in [`step`](Self::step).
+    const STORES: bool = false;
     /// Events that the lane itself acts on.
     const EVENTS: SkipFlags = SkipFlags::empty();
 

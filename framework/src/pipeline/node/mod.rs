@@ -42,6 +42,21 @@ pub struct Node<H: Handler, In, Out> {
     outbound: PhantomData<fn(Out)>,
 }
 
+/// Lays the code out so that a steady stream of messages takes no jumps.
+#[inline(always)]
+fn likely(condition: bool) -> bool {
+    if !condition {
+        std::hint::cold_path();
+    }
+    condition
+}
+
+#[inline(always)]
+fn likely_some<T>(option: &mut Option<T>) -> Option<&mut T> {
+    likely(option.is_some());
+    option.as_mut()
+}
+
 /// What a pull does after the slow path.
 enum Next<T> {
     Give(T),
@@ -68,6 +83,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Node<H, In, Out> {
         Place { handler: &mut self.handler, state: &mut self.state, unread: self.inbound.unread(), core, up }
     }
 
+    #[cold]
     #[inline(never)]
     fn attend(&mut self, core: &Core, up: &mut dyn Outlet<H::Writes>) -> Next<H::Fires> {
         if self.state.attention != Attention::BACKLOG {
@@ -90,6 +106,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Node<H, In, Out> {
     }
 
     /// Takes the event that is passing. Returns whether the node has to look for more to give.
+    #[cold]
     #[inline(never)]
     fn on_event(&mut self, core: &Core, up: &mut dyn Outlet<H::Writes>) -> bool {
         let Some(handler) = &mut self.handler else { return false };
@@ -159,9 +176,10 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                         Next::Proceed => {}
                     }
                 }
-                if self.inbound.has_input()
-                    && !core.is_held()
-                    && let Some(handler) = &mut self.handler
+                if In::STORES
+                    && likely(self.inbound.has_input())
+                    && likely(!core.is_held())
+                    && let Some(handler) = likely_some(&mut self.handler)
                 {
                     match self.inbound.step(Seat::<H, Out, U>::new(handler, &mut self.state, core, up)) {
                         Some(msg) => return Some(msg),
@@ -184,7 +202,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                     }
                     return None;
                 };
-                let Some(handler) = self.handler.as_mut().filter(|_| Self::READS) else {
+                let Some(handler) = (if Self::READS { likely_some(&mut self.handler) } else { None }) else {
                     return Some(In::pass(msg));
                 };
                 if let Some(msg) = self.inbound.take(Seat::<H, Out, U>::new(handler, &mut self.state, core, up), msg) {

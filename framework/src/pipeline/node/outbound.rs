@@ -125,6 +125,7 @@ impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
         {
             let direct = if handler.is_some() && up.is_direct() { core.direct_output() } else { None };
             let (Some(handler), Some(mut output)) = (&mut *handler, direct) else {
+                std::hint::cold_path();
                 // Rebuilt in this branch, so that the other need not keep the message in memory.
                 let mut msg = Some(msg);
                 return outlet::<H, Self, U, _>(up, |up| encode_apart(handler, state, core, up, &mut msg));
@@ -132,12 +133,13 @@ impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
             let encoded = Seat::<H, Self, U>::new(handler, state, core, up).site(#[inline(always)] |mut site| {
                 site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_encode(ctx, msg, output.buf()))
             });
-            output.finish(core, encoded);
+            output.finish(encoded);
         }
     }
 }
 
 /// Encodes into a buffer of its own, for the stages or the promise that must see the message.
+#[cold]
 #[inline(never)]
 fn encode_apart<H: Handler<Writes: From<ByteBuf>>>(
     handler: &mut Option<H>,
@@ -165,6 +167,7 @@ fn encode_apart<H: Handler<Writes: From<ByteBuf>>>(
 }
 
 /// Out of line, so that the stages before an absent one are not inlined twice.
+#[cold]
 #[inline(never)]
 fn write_past<H: Handler>(core: &Core, up: &mut dyn Outlet<H::Writes>, msg: H::Accepts) {
     if super::ops::passes_through::<H>() {

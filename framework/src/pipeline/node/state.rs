@@ -72,7 +72,7 @@ impl<F> StageState<F> {
     /// Whether a message just fired may go straight to the next stage.
     #[inline(always)]
     pub(crate) fn is_clear(&self, core: &Core) -> bool {
-        self.attention.is_empty() && !core.is_held()
+        self.attention.bits() | core.hold_bits() == 0
     }
 
     fn backlog_mut(&mut self) -> &mut Backlog<F> {
@@ -80,11 +80,13 @@ impl<F> StageState<F> {
         self.backlog.get_or_insert_default()
     }
 
+    #[cold]
     #[inline(never)]
     pub(crate) fn push(&mut self, item: Item<F>) {
         self.backlog_mut().push(item);
     }
 
+    #[cold]
     #[inline(never)]
     pub(crate) fn push_front(&mut self, msg: F) {
         self.backlog_mut().push_front(msg);
