@@ -41,9 +41,11 @@ impl Utf8View {
     }
 
     /// Takes the whole view if it is valid.
-    #[inline]
+    #[inline(always)]
     pub fn new(view: View) -> Result<Self, BufferError> {
-        if !is_known_text(&view, view.len) {
+        // Below the size at which the validator uses vectors, a call to it costs more than the check.
+        let short_ascii = view.len < 64 && view.as_slice().is_ascii();
+        if !short_ascii && !is_known_text(&view, view.len) {
             validate(view.as_slice(), view.len, None)?;
         }
         Ok(Self::assume(view))

@@ -9,6 +9,7 @@ use crate::pipeline::event::Event;
 use crate::pipeline::{Handler, SkipFlags};
 use crate::{Error, Result};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 /// A handler that is present, with all that its context is made from.
 pub struct Site<'a, H: Handler> {
@@ -48,11 +49,13 @@ impl<H: Handler> Site<'_, H> {
         ) -> Called<R> {
             let blame = Blame::<H>(self.state.name, PhantomData);
             let mut ctx = Context::new(self.core, self.up, self.state, first, which);
-            let result = callback(self.handler, &mut ctx);
+            // A message that must be dropped if a call unwinds is forced out of registers. So here and in
+            // the lanes it is `ManuallyDrop` across the framework's own calls, which do not panic.
+            let result = ManuallyDrop::new(callback(self.handler, &mut ctx));
             let (fired, onward) = ctx.finish();
             std::mem::forget(blame);
             stall::check(|| stage_name::<H>(self.state.name));
-            Called { result, fired, onward }
+            Called { result: ManuallyDrop::into_inner(result), fired, onward }
         }
 
         /// Calls `callback`, and leaves all that it fires in the backlog.

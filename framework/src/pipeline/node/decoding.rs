@@ -13,6 +13,7 @@ use crate::pipeline::op::Op;
 use crate::pipeline::stage::Upstream;
 use crate::pipeline::{Handler, PipelineError, SkipFlags};
 use crate::{Error, Result};
+use std::mem::ManuallyDrop;
 
 /// Calls `decode`.
 #[derive(Default)]
@@ -67,15 +68,16 @@ impl<H: Handler> Inbound<H> for Decoding {
                     handler.on_decode(ctx, &mut self.buf)
                 })
             });
+            let result = ManuallyDrop::new(result);
             if let Some(msg) = first {
                 seat.state.push_front(msg);
             }
-            let outcome = match result {
+            let outcome = match ManuallyDrop::into_inner(result) {
                 Ok(Some(msg)) if self.buf.len() < before && seat.state.is_clear(seat.core) => {
                     seat.state.round = Round::Gave;
                     return Some(msg);
                 }
-                Ok(Some(msg)) => Ok(self.keep(seat.state, msg, before)),
+                Ok(Some(msg)) => Ok(self.keep(seat.state, &mut Some(msg), before)),
                 Ok(None) => Ok(Step::Nothing),
                 Err(error) => Err(error),
             };
@@ -161,14 +163,15 @@ impl Decoding {
     }
 
     /// Queues a message that cannot go straight on.
-    #[inline(always)]
-    fn keep<F>(&self, state: &mut StageState<F>, msg: F, before: usize) -> Step {
+    #[cold]
+    #[inline(never)]
+    fn keep<F>(&self, state: &mut StageState<F>, msg: &mut Option<F>, before: usize) -> Step {
         let excused = self.threshold == AT_ONCE
             || state.attention.intersects(Attention::DECODE_AGAIN | Attention::REMOVE_SELF);
         if self.buf.len() >= before && !excused {
             return Step::Spinning;
         }
-        state.push(Item::Message(msg));
+        msg.take().into_iter().for_each(|msg| state.push(Item::Message(msg)));
         Step::Message
     }
 

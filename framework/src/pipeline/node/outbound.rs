@@ -10,6 +10,7 @@ use crate::pipeline::context::Outlet;
 use crate::pipeline::op::Op;
 use crate::pipeline::stage::{Upstream, UpstreamUser, bypass};
 use crate::pipeline::{Handler, Nothing, SkipFlags};
+use std::mem::ManuallyDrop;
 
 /// The outbound half of a node. `#[handler]` picks it from the callbacks.
 pub trait Outbound<H: Handler>: Sized + 'static {
@@ -102,7 +103,13 @@ impl<H: Handler> UpstreamUser<H::Writes> for Write<'_, H> {
         };
         Seat::<H, Writing, U>::new(handler, state, core, &mut up).site(
             #[inline(always)]
-            |mut site| site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_write(ctx, msg)),
+            |mut site| {
+                site.write(
+                    SkipFlags::WRITE,
+                    #[inline(always)]
+                    |handler, ctx| handler.on_write(ctx, msg),
+                )
+            },
         );
     }
 }
@@ -123,15 +130,19 @@ impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
         where
             U: Upstream<Writes = H::Writes>,
         {
+            let msg = ManuallyDrop::new(msg);
             let direct = if handler.is_some() && up.is_direct() { core.direct_output() } else { None };
             let (Some(handler), Some(mut output)) = (&mut *handler, direct) else {
                 std::hint::cold_path();
                 // Rebuilt in this branch, so that the other need not keep the message in memory.
-                let mut msg = Some(msg);
+                let mut msg = Some(ManuallyDrop::into_inner(msg));
                 return outlet::<H, Self, U, _>(up, |up| encode_apart(handler, state, core, up, &mut msg));
             };
             let encoded = Seat::<H, Self, U>::new(handler, state, core, up).site(#[inline(always)] |mut site| {
-                site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| handler.on_encode(ctx, msg, output.buf()))
+                site.write(SkipFlags::WRITE, #[inline(always)] |handler, ctx| {
+                    let out = output.buf();
+                    handler.on_encode(ctx, ManuallyDrop::into_inner(msg), out)
+                })
             });
             output.finish(encoded);
         }
