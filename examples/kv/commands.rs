@@ -1,4 +1,4 @@
-//! The commands that work on keys.
+//! The commands that work on keys and on strings.
 
 use super::reply::Reply;
 use super::request::Words;
@@ -41,15 +41,14 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn run(&mut self, name: &[u8]) -> Result<Reply, Reply> {
         let (store, now) = (self.store, self.now);
-        let get = |key| store.shard(key, now).get(key).cloned();
+        let get = |key| store.shard(key, now).get(key);
         Ok(match name {
-            b"get" => get(self.last()?).into(),
+            b"get" => get(self.last()?)?.into(),
             b"set" => self.set()?,
-            b"mget" => Reply::Array(self.rest()?.map(|key| get(key).into()).collect()),
-            b"exists" => Reply::count(self.rest()?.filter_map(get).count()),
+            b"mget" => Reply::Array(self.rest()?.map(|key| get(key).unwrap_or_default().into()).collect()),
+            b"exists" => Reply::count(self.rest()?.filter(|key| store.shard(key, now).contains(key)).count()),
             b"del" => Reply::count(self.rest()?.filter(|key| store.shard(key, now).remove(key)).count()),
-            b"mset" if self.args.len().is_multiple_of(2) => self.set_many()?,
-            b"mset" => return Err(self.wrong_count()),
+            b"mset" => self.set_many()?,
             b"incr" | b"decr" | b"incrby" | b"decrby" => {
                 self.add(name.starts_with(b"incr"), name.ends_with(b"by"))?
             }
@@ -63,7 +62,7 @@ impl<'a> Call<'a> {
                 store.clear();
                 Reply::OK
             }
-            _ => return Err(Reply::error_about("unknown command", self.name, "")),
+            _ => self.run_on_collection(name)?,
         })
     }
 
@@ -81,7 +80,16 @@ impl<'a> Call<'a> {
         if self.args.len() > 0 { Ok(self.args.clone()) } else { Err(self.wrong_count()) }
     }
 
-    fn wrong_count(&self) -> Reply {
+    /// [`rest`](Self::rest), two at a time.
+    pub fn pairs(&self) -> Result<impl Iterator<Item = (&'a [u8], &'a [u8])> + use<'a>, Reply> {
+        let mut args = self.rest()?;
+        if !args.len().is_multiple_of(2) {
+            return Err(self.wrong_count());
+        }
+        Ok(std::iter::from_fn(move || args.next().zip(args.next())))
+    }
+
+    pub fn wrong_count(&self) -> Reply {
         Reply::error_about("wrong number of arguments for", &self.name.to_ascii_lowercase(), " command")
     }
 
@@ -104,10 +112,11 @@ impl<'a> Call<'a> {
             }
         }
         let mut shard = self.store.shard(key, self.now);
-        if if_exists.is_some_and(|wanted| wanted != shard.get(key).is_some()) {
-            return Ok(shard.get(key).filter(|_| wants_old).cloned().into());
+        let old = if wants_old { shard.get(key)? } else { None };
+        if if_exists.is_some_and(|wanted| wanted != shard.contains(key)) {
+            return Ok(old.into());
         }
-        let old = shard.set(key, value);
+        shard.set(key, value);
         if !keeps_deadline {
             shard.set_deadline(key, deadline, self.now);
         }
@@ -116,8 +125,7 @@ impl<'a> Call<'a> {
 
     /// Each key is set on its own, so another client may see some set before the rest.
     fn set_many(&mut self) -> Result<Reply, Reply> {
-        let mut args = self.rest()?;
-        while let (Some(key), Some(value)) = (args.next(), args.next()) {
+        for (key, value) in self.pairs()? {
             let mut shard = self.store.shard(key, self.now);
             shard.set(key, Bytes::copy_from_slice(value));
             shard.set_deadline(key, None, self.now);
@@ -128,7 +136,7 @@ impl<'a> Call<'a> {
     fn add(&mut self, up: bool, has_step: bool) -> Result<Reply, Reply> {
         let (key, step) = if has_step { (self.arg()?, integer(self.last()?)?) } else { (self.last()?, 1) };
         let mut shard = self.store.shard(key, self.now);
-        let old = shard.get(key).map_or(Ok(0), |value| integer(value))?;
+        let old = shard.get(key)?.map_or(Ok(0), |value| integer(&value))?;
         let new = if up { old.checked_add(step) } else { old.checked_sub(step) }.ok_or(OVERFLOW)?;
         shard.set(key, new.to_string().into());
         Ok(Reply::Integer(new))
@@ -186,7 +194,7 @@ impl<'a> Call<'a> {
     }
 }
 
-fn integer(word: &[u8]) -> Result<i64, Reply> {
+pub fn integer(word: &[u8]) -> Result<i64, Reply> {
     // As in Redis, a number has one spelling.
     let plain = word.len() <= 20 && !matches!(word, [b'+', ..] | [b'0', _, ..] | [b'-', b'0', ..]);
     plain.then(|| str::from_utf8(word).ok()?.parse().ok()).flatten().ok_or(NOT_AN_INTEGER)

@@ -2,9 +2,10 @@
 //!
 //! ```sh
 //! redis-cli -p 9000 set greeting hello ex 60
-//! redis-benchmark -p 9000 -t ping,set,get,incr -P 64
+//! redis-benchmark -p 9000 -q -P 64
 //! ```
 
+mod collections;
 mod commands;
 mod reply;
 mod request;

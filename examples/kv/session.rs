@@ -75,7 +75,7 @@ impl Session {
                 let text = if call.args.len() > 0 { call.last()? } else { b"" };
                 Reply::Array(vec![Reply::string(b"pong"), Reply::string(text)])
             }
-            b"subscribe" => return call.arg().map(Reply::string),
+            b"subscribe" => call.wrong_count(),
             _ if listening => Reply::error_about("Can't execute", call.name, " while subscribed"),
             b"ping" if call.args.len() == 0 => Reply::Status("PONG"),
             b"ping" | b"echo" => Reply::string(call.last()?),

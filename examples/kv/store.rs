@@ -1,6 +1,8 @@
 //! The keys, shared by every loop. They are split into shards, so that loops seldom wait for each other.
 
+use super::reply::Reply;
 use netwright::prelude::Bytes;
+use std::any::Any;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
@@ -9,10 +11,22 @@ const SHARDS: usize = 64;
 /// Keys that one sweep may take out of each shard, so that it never holds up its loop for long.
 const SWEEP_LIMIT: usize = 512;
 
+const WRONG_TYPE: Reply = Reply::error("WRONGTYPE Operation against a key holding the wrong kind of value");
+
 pub struct Store([Mutex<Shard>; SHARDS]);
 
+/// A value with members. Its key goes with the last of them.
+pub trait Collection: Any + Default + Send {
+    fn is_empty(&self) -> bool;
+}
+
+enum Value {
+    String(Bytes),
+    Collection(Box<dyn Any + Send>),
+}
+
 struct Entry {
-    value: Bytes,
+    value: Value,
     deadline: Option<Instant>,
 }
 
@@ -71,8 +85,34 @@ impl Store {
 }
 
 impl Shard {
-    pub fn get(&self, key: &[u8]) -> Option<&Bytes> {
-        self.entries.get(key).map(|entry| &entry.value)
+    pub fn contains(&self, key: &[u8]) -> bool {
+        self.entries.contains_key(key)
+    }
+
+    pub fn get(&self, key: &[u8]) -> Result<Option<Bytes>, Reply> {
+        match self.entries.get(key).map(|entry| &entry.value) {
+            Some(Value::String(bytes)) => Ok(Some(bytes.clone())),
+            Some(Value::Collection(_)) => Err(WRONG_TYPE),
+            None => Ok(None),
+        }
+    }
+
+    /// Runs `change` on the key's collection, which is empty if there is no such key.
+    pub fn change<C: Collection>(
+        &mut self,
+        key: &[u8],
+        change: impl FnOnce(&mut C) -> Reply,
+    ) -> Result<Reply, Reply> {
+        let empty = || Entry { value: Value::Collection(Box::<C>::default()), deadline: None };
+        let Value::Collection(any) = &mut self.entries.entry(key.into()).or_insert_with(empty).value else {
+            return Err(WRONG_TYPE);
+        };
+        let collection = any.downcast_mut::<C>().ok_or(WRONG_TYPE)?;
+        let reply = change(collection);
+        if collection.is_empty() {
+            self.remove(key);
+        }
+        Ok(reply)
     }
 
     /// `None` if there is no such key, and `Some(None)` if it does not expire.
@@ -80,11 +120,12 @@ impl Shard {
         self.entries.get(key).map(|entry| entry.deadline)
     }
 
-    /// Returns the value that it replaces. The key keeps its deadline.
-    pub fn set(&mut self, key: &[u8], value: Bytes) -> Option<Bytes> {
+    /// The key keeps its deadline.
+    pub fn set(&mut self, key: &[u8], value: Bytes) {
+        let value = Value::String(value);
         match self.entries.get_mut(key) {
-            Some(entry) => Some(std::mem::replace(&mut entry.value, value)),
-            None => self.entries.insert(key.into(), Entry { value, deadline: None }).map(|old| old.value),
+            Some(entry) => entry.value = value,
+            None => _ = self.entries.insert(key.into(), Entry { value, deadline: None }),
         }
     }
 

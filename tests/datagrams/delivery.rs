@@ -131,7 +131,7 @@ impl Hoard {
 fn a_small_datagram_that_is_kept_holds_little_memory() {
     let server = bind(|| pipeline![Hoard(Vec::new())]);
     let client = client_of(server.local_addr());
-    let held = (0..200).map(|_| ask(&client, [0; 32])).last().unwrap();
+    let held = (0..200).fold(Vec::new(), |_, _| ask(&client, [0; 32]));
     assert!((200 * 32..200 * 128).contains(&usize::from_be_bytes(held.try_into().unwrap())));
 }
 

@@ -72,6 +72,37 @@ fn strings_and_counters_behave_as_in_redis() {
 }
 
 #[test]
+fn collections_keep_their_order_and_go_with_their_last_member() {
+    let script = "
+        rpush l b c => :2
+        lpush l a => :3
+        lrange l 0 -1 => *3|$1|a|$1|b|$1|c
+        lrange l -100 0 => *1|$1|a
+        lrange l 2 9223372036854775807 => *1|$1|c
+        lrange l 5 -100 => *0
+        get l => -WRONGTYPE Operation against a key holding the wrong kind of value
+        sadd l x => -WRONGTYPE Operation against a key holding the wrong kind of value
+        rpop l => $1|c
+        lpop l => $1|a
+        lpop l => $1|b
+        lpop l => $-1
+        sadd s x x => :1
+        spop s => $1|x
+        zadd z 2 a -1 b -2.5 c => :3
+        zadd z -3 a => :0
+        zadd z nan a => -ERR value is not a valid float
+        zpopmin z => *2|$1|a|$2|-3
+        zpopmin z => *2|$1|c|$4|-2.5
+        zpopmin z => *2|$1|b|$2|-1
+        dbsize => :0
+        hset h f 1 f 2 => :1
+        hget h f => $1|2
+        set h plain => +OK
+        hget h f => -WRONGTYPE Operation against a key holding the wrong kind of value";
+    play(&start().connect(), script);
+}
+
+#[test]
 fn deadlines_are_set_kept_and_cleared() {
     let script = "
         ttl k => :-2
