@@ -116,7 +116,7 @@ impl WebSocketCodec {
         let (opcode, payload) = match message {
             Message::Text(text) => (TEXT, text.into_bytes()),
             Message::Binary(bytes) => (BINARY, bytes),
-            other => return self.write_other(ctx, other, out),
+            other => return self.write_other(ctx, &mut Some(other), out),
         };
         if self.phase == Phase::Open && self.outgoing.is_none() && self.deflate.is_none() {
             frame::put(out, self.role, FIN | opcode, payload);

@@ -10,13 +10,15 @@ use crate::pipeline::Context;
 use crate::websocket::{Message, WebSocketError};
 
 impl WebSocketCodec {
+    /// Takes the message by reference, so that the usual path need not keep its own in memory.
     #[inline(never)]
     pub(super) fn write_other(
         &mut self,
         ctx: &mut Context<Self>,
-        message: Message,
+        message: &mut Option<Message>,
         out: &mut OutBuf,
     ) -> Result<()> {
+        let Some(message) = message.take() else { return Ok(()) };
         self.check_open()?;
         let (opcode, payload) = match message {
             Message::Text(text) => return self.write_whole(ctx, TEXT, text.into_bytes(), out),
