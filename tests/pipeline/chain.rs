@@ -241,3 +241,15 @@ fn chains_nest_and_an_inner_one_leaves_with_all_its_stages() -> Result<()> {
     assert_eq!(log.take(), ["deep added", "deep active", "deep removed"]);
     Ok(())
 }
+
+#[test]
+fn a_name_too_long_to_keep_still_works_in_its_chain() -> Result<()> {
+    let (mut chain, name) = (Plugins::new(), "n".repeat(300));
+    chain.add_last(&*name, Mark("a"))?;
+    let channel = run(chain);
+    assert_eq!(channel.describe().names()[1], "Mark");
+    edit(&channel, move |chain| chain.remove(&name))?;
+    channel.write_inbound("x\n");
+    assert_eq!(channel.lines(), ["x"]);
+    Ok(())
+}

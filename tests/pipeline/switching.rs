@@ -224,3 +224,31 @@ fn decoded_messages_that_a_switch_would_drop_are_an_error_and_nothing_follows() 
     assert_eq!(channel.pipeline_error(), Some(PipelineError::UnreadInput { stage: "Words" }));
     assert_eq!(octets(&channel), b"");
 }
+
+/// A sniffer that decides only when the input ends.
+struct Patient(fn(&mut Context<Self>));
+
+#[handler]
+impl Patient {
+    fn decode(&mut self, _: &mut Context<Self>, _: &mut ByteBuf) -> Result<Option<ByteBuf>> {
+        Ok(None)
+    }
+
+    fn decode_last(&mut self, ctx: &mut Context<Self>, _: &mut ByteBuf) -> Result<Option<ByteBuf>> {
+        self.0(ctx);
+        Ok(None)
+    }
+}
+
+#[test]
+fn a_sniffer_that_decides_at_eof_hands_over_its_bytes_and_then_the_eof() {
+    let lines = || netwright::codec::LineCodec::new(9);
+    let switches = Patient(|ctx| ctx.switch_without_handle(netwright::codec::LineCodec::new(9)).unwrap());
+    for sniffer in [switches, Patient(|ctx| ctx.remove_self())] {
+        let channel = EmbeddedChannel::new(switch![sniffer, lines()]);
+        channel.write_inbound("a\nb");
+        channel.end_input();
+        assert_eq!(std::iter::from_fn(|| channel.read_inbound_as::<Text>()).collect::<Vec<_>>(), ["a", "b"]);
+        assert!(channel.is_closed());
+    }
+}

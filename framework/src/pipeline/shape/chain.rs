@@ -21,8 +21,9 @@ use std::sync::Mutex;
 /// A new stage gets `handler_added`, then `channel_active` if the channel is. What a removed stage had
 /// fired, and then its unread bytes, go to the stage after it.
 ///
-/// A name of `None` makes one from the stage's type: `Logger#0`, `Logger#1`. Each distinct name is kept
-/// for the life of the process, so do not make names from a peer's input.
+/// A name of `None` makes one from the stage's type: `Logger#0`, `Logger#1`. The first 4,096 distinct
+/// names in a process (of up to 256 bytes) also name their stage in logs, descriptions and `get_named`.
+/// Others work in the chain alone, and the stage goes by its type's name elsewhere.
 ///
 /// ```
 /// use netwright::{codec::LineCodec, pipeline::Chain, prelude::*};
@@ -47,7 +48,7 @@ use std::sync::Mutex;
 /// ```
 pub struct Chain<I = ByteBuf, O = I> {
     /// As they will be once the edits are made.
-    names: Vec<&'static str>,
+    names: Vec<String>,
     edits: Edits<I, O>,
 }
 
@@ -58,7 +59,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
     }
 
     /// The names of its stages, from the socket inward.
-    pub fn names(&self) -> &[&'static str] {
+    pub fn names(&self) -> &[String] {
         &self.names
     }
 
@@ -67,7 +68,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
         &mut self,
         name: impl Into<Option<&'n str>>,
         stage: impl IntoStage<I, I, O, O>,
-    ) -> Result<&'static str> {
+    ) -> Result<String> {
         self.put(0, false, name.into(), stage.boxed())
     }
 
@@ -76,7 +77,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
         &mut self,
         name: impl Into<Option<&'n str>>,
         stage: impl IntoStage<I, I, O, O>,
-    ) -> Result<&'static str> {
+    ) -> Result<String> {
         self.put(self.names.len(), false, name.into(), stage.boxed())
     }
 
@@ -86,7 +87,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
         base: &str,
         name: impl Into<Option<&'n str>>,
         stage: impl IntoStage<I, I, O, O>,
-    ) -> Result<&'static str> {
+    ) -> Result<String> {
         self.put(self.position(base)?, false, name.into(), stage.boxed())
     }
 
@@ -96,7 +97,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
         base: &str,
         name: impl Into<Option<&'n str>>,
         stage: impl IntoStage<I, I, O, O>,
-    ) -> Result<&'static str> {
+    ) -> Result<String> {
         self.put(self.position(base)? + 1, false, name.into(), stage.boxed())
     }
 
@@ -109,7 +110,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
         old: &str,
         name: impl Into<Option<&'n str>>,
         stage: impl IntoStage<I, I, O, O>,
-    ) -> Result<&'static str> {
+    ) -> Result<String> {
         self.put(self.position(old)?, true, name.into(), stage.boxed())
     }
 
@@ -125,7 +126,7 @@ impl<I: 'static, O: 'static> Chain<I, O> {
     }
 
     fn position(&self, name: &str) -> Result<usize> {
-        let found = self.names.iter().position(|&known| known == name);
+        let found = self.names.iter().position(|known| known == name);
         found.ok_or_else(|| PipelineError::NoSuchStage(name.to_owned()).into())
     }
 
@@ -135,36 +136,43 @@ impl<I: 'static, O: 'static> Chain<I, O> {
         remove: bool,
         name: Option<&str>,
         mut stage: BoxedStage<I, I, O, O>,
-    ) -> Result<&'static str> {
+    ) -> Result<String> {
         let replaced = at..at + usize::from(remove);
-        let is_free = |name: &str| (0..).zip(&self.names).all(|(i, &n)| n != name || replaced.contains(&i));
+        let is_free = |name: &str| (0..).zip(&self.names).all(|(i, n)| n != name || replaced.contains(&i));
         let name = match name {
-            Some(name) if is_free(name) => intern(name),
+            Some(name) if is_free(name) => name.to_owned(),
             Some(name) => return Err(PipelineError::DuplicateName(name.to_owned()).into()),
             None => {
                 let description = stage.describe();
                 let base = description.stages().first().map_or("Stage", |first| &first.name);
                 let free = (0..).map(|n| format!("{base}#{n}")).find(|name| is_free(name));
-                intern(&free.expect("a chain has fewer stages than there are numbers"))
+                free.expect("a chain has fewer stages than there are numbers")
             }
         };
-        Stage::set_name(&mut stage, name);
-        self.names.splice(replaced, [*name]);
+        if let Some(name) = intern(&name) {
+            Stage::set_name(&mut stage, name);
+        }
+        self.names.splice(replaced, [name.clone()]);
         self.edits.borrow_mut().push_back(Edit { at, remove, add: Some(stage) });
         Ok(name)
     }
 }
 
-/// A stage's name is one word, and outlives the channel in errors and logs.
-fn intern(name: &str) -> &'static &'static str {
+/// A stage's name is one word, and outlives the channel in errors and logs. So only so many are kept.
+fn intern(name: &str) -> Option<&'static &'static str> {
+    const MAX_NAMES: usize = 4096;
+    const MAX_LENGTH: usize = 256;
     static NAMES: Mutex<BTreeMap<&str, &&str>> = Mutex::new(BTreeMap::new());
     let mut names = unpoisoned(NAMES.lock());
     if let Some(&known) = names.get(name) {
-        return known;
+        return Some(known);
+    }
+    if names.len() >= MAX_NAMES || name.len() > MAX_LENGTH {
+        return None;
     }
     let leaked: &'static &'static str = Box::leak(Box::new(&*name.to_owned().leak()));
     names.insert(leaked, leaked);
-    leaked
+    Some(leaked)
 }
 
 impl<I: 'static, O: 'static> Default for Chain<I, O> {
