@@ -5,6 +5,7 @@ use netwright::codec::LineCodec;
 use netwright::embedded::EmbeddedLoop;
 use netwright::prelude::*;
 use netwright_tests::{PATIENCE, read_all, read_exactly};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 fn is_closed(error: &Error) -> bool {
@@ -212,4 +213,55 @@ fn a_query_reaches_the_handler_and_attributes_are_shared() {
     });
     assert_eq!(channel.event_loop().wait(&answer).unwrap(), [5]);
     assert_eq!((handle.remove_attr(), handle.attr::<u32>()), (Some(5_u32), None));
+}
+
+#[test]
+fn runs_of_writes_keep_their_place_among_a_threads_other_writes() {
+    struct Record(Rc<RefCell<Vec<u32>>>, u32);
+
+    #[handler]
+    impl Record {
+        fn write(&mut self, ctx: &mut Context<Self>, number: u32) {
+            assert_eq!(number % 2, self.1, "it reached the wrong channel");
+            self.0.borrow_mut().push(number / 2);
+            ctx.write(number);
+        }
+    }
+
+    let (on, log, mut rng) = (EmbeddedLoop::new(), Rc::default(), fastrand::Rng::with_seed(6));
+    let channels =
+        [0, 1].map(|side| on.message_channel::<(), u32, _>(pipeline![Record(Rc::clone(&log), side)]));
+    let (handles, mut side) = (channels.each_ref().map(|channel| channel.channel()), 0);
+    for step in 0..20_000 {
+        let (handle, number) = (&handles[side as usize], 2 * step + side);
+        match rng.u8(..40) {
+            0 | 1 => handle.write_with(move || number),
+            2 => drop(handle.send(number)),
+            3..8 => handle.write_and_flush(number),
+            _ => handle.write(number),
+        }
+        side ^= u32::from(rng.u8(..30) == 0);
+    }
+    handles.iter().for_each(|handle| handle.flush());
+    on.run(|| {});
+    assert!(log.borrow().iter().copied().eq(0..20_000));
+    assert_eq!(handles.map(|handle| handle.pending_bytes()), [0, 0]);
+}
+
+#[test]
+fn a_large_message_of_an_unknown_type_counts_for_its_size() {
+    let channel = EmbeddedLoop::new().message_channel::<(), [u8; 4096], _>(pipeline![Transparent]);
+    channel.channel().write([0; 4096]);
+    assert!(channel.channel().pending_bytes() >= 4096);
+}
+
+#[test]
+fn outrunning_a_datagram_channel_costs_only_the_excess() {
+    let on = EmbeddedLoop::new().datagrams().config(|config| config.max_pending = 100_000);
+    let channel = on.channel(pipeline![Transparent]);
+    let sends = [(); 3].map(|()| channel.channel().send(vec![0; 60_000]));
+    assert!(sends[2].result().unwrap().unwrap_err().to_string().contains("max_pending"));
+    assert_eq!(channel.outbound_bytes().len(), 120_000);
+    assert!(channel.is_active() && channel.channel().is_writable());
+    assert_eq!(channel.channel().pending_bytes(), 0);
 }

@@ -163,6 +163,11 @@ impl<T> Open<'_, T> {
         self.duty(wake)
     }
 
+    #[inline]
+    pub(super) fn last_task(&mut self) -> Option<&mut T> {
+        self.queues.tasks.last_mut()
+    }
+
     pub(super) fn tail_len(&self) -> usize {
         self.queues.tail.len()
     }

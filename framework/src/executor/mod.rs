@@ -38,7 +38,7 @@ pub use remote::RejectionPolicy;
 pub(crate) use remote::{Driver, Hold, QueueLimits, Remote, ShutdownPlan, Submit};
 pub(crate) use residents::{Readiness, Resident, ShutdownPhase};
 pub(crate) use slab::{Key, Slab};
-pub(crate) use task::{catch, guard};
+pub(crate) use task::{Run, catch, guard};
 pub(crate) use timers::TimerKey;
 
 /// The state of one loop that only its own thread touches. No part is borrowed while user code runs.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use smallbox::smallbox;
 
 use super::inbox::{Duty, Inbox, OwnLine};
-use super::task::SendTask;
+use super::task::{Run, SendTask};
 use super::{BlockingPool, Executor, LoopError, LoopState, current, guard};
 
 pub(crate) struct Remote {
@@ -119,10 +119,34 @@ impl Remote {
         kind: Submit,
         task: impl FnOnce(&Rc<Executor>) + Send + 'static,
     ) -> Result<(), LoopError> {
+        self.submit_run(kind, Some(task))
+    }
+
+    /// Offers `item` to the task that another thread queued last, if that is a `T` and still waits.
+    /// Nothing can have come between the two, so the order of work stays as it would be.
+    #[inline]
+    pub(crate) fn join_last<T: 'static, I>(
+        &self,
+        item: I,
+        join: impl FnOnce(&mut T, I) -> Result<(), I>,
+    ) -> Result<(), I> {
+        // Under a limit, every piece of work has to count.
+        let Some(mut inbox) = self.inbox.open().filter(|_| self.limits.max_tasks.is_none()) else {
+            return Err(item);
+        };
+        match inbox.last_task().and_then(|task| task.joinable()?.downcast_mut()) {
+            Some(task) => join(task, item),
+            None => Err(item),
+        }
+    }
+
+    /// [`submit`](Self::submit), for a task that is not a closure.
+    #[inline]
+    pub(crate) fn submit_run(&self, kind: Submit, task: impl Run + Send + 'static) -> Result<(), LoopError> {
         if let Some(limit) = self.limits.max_tasks {
             self.admit(kind, limit)?;
         }
-        let task: SendTask = smallbox!(Some(task));
+        let task: SendTask = smallbox!(task);
         if let Some(executor) = self.local() {
             return executor.submit_own(task);
         }

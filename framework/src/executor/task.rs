@@ -13,8 +13,13 @@ pub(super) type LocalTask = SmallBox<dyn Run, [usize; 6]>;
 pub(super) type TimerTask = SmallBox<dyn Run, [usize; 4]>;
 
 /// `FnOnce` for a closure that is called where it lies.
-pub(super) trait Run {
+pub(crate) trait Run {
     fn run(&mut self, executor: &Rc<Executor>);
+
+    /// Itself, if more work may be added to it while it waits.
+    fn joinable(&mut self) -> Option<&mut dyn Any> {
+        None
+    }
 }
 
 impl<F: FnOnce(&Rc<Executor>)> Run for Option<F> {

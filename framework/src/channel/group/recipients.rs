@@ -114,14 +114,14 @@ impl<W: Clone + 'static, S: Selection> Recipients<'_, W, S> {
         let msgs = Vec::from_iter(msgs);
         self.visit(msgs.iter().map(message_size).sum(), || {
             let msgs: Vec<W> = msgs.into_iter().map(Into::into).collect();
-            move |core: &Core| core.write_all_from_tail(&msgs, true)
+            move |core: &Core| core.write_all_from_tail(msgs.iter().cloned(), true)
         });
     }
 
     fn write_one<const FLUSH: bool>(&self, msg: impl Into<W> + Clone + Send + 'static) {
         self.visit(message_size(&msg), || {
             let msgs: [W; 1] = [msg.into()];
-            move |core: &Core| core.write_all_from_tail(&msgs, FLUSH)
+            move |core: &Core| core.write_all_from_tail(msgs.iter().cloned(), FLUSH)
         });
     }
 }

@@ -116,18 +116,26 @@ impl Core {
         self.wake();
     }
 
-    /// Writes a clone of each message, with one visit to the pipeline.
+    /// A panic in `make` closes this channel.
     #[inline]
-    pub(crate) fn write_all_from_tail<W: Clone + 'static>(&self, msgs: &[W], flush: bool) {
+    pub(super) fn write_made<W: 'static>(&self, make: impl FnOnce() -> W, flush: bool, reply: Option<Reply>) {
+        if let Some(msg) = self.contain(make) {
+            self.write_from_tail(msg, flush, reply);
+        }
+    }
+
+    /// Writes several messages with one visit to the pipeline. A panic in `msgs` closes this channel.
+    #[inline]
+    pub(crate) fn write_all_from_tail<W: 'static>(&self, msgs: impl Iterator<Item = W>, flush: bool) {
         let Some(mut pipe) = self.pipe_for_call() else {
-            msgs.iter().for_each(|msg| self.queue_write(msg.clone(), false, None));
+            self.contain(|| msgs.for_each(|msg| self.queue_write(msg, false, None)));
             if flush {
                 self.flush_from_tail();
             }
             return;
         };
         self.contain(|| {
-            msgs.iter().for_each(|msg| self.write_now(&mut *pipe, msg.clone(), false, None));
+            msgs.for_each(|msg| self.write_now(&mut *pipe, msg, false, None));
             if flush {
                 pipe.flush(self);
             }

@@ -4,6 +4,7 @@ mod any;
 mod attributes;
 mod local;
 mod shared;
+mod transit;
 mod typed;
 
 pub use any::AnyChannel;

@@ -1,15 +1,15 @@
 //! The part of a channel that other threads can see, and the way from them to its loop.
 
 use super::attributes::Attributes;
-use super::{AnyChannel, ChannelId, Reply, TRANSIT_COST};
-use crate::channel::{ChannelError, Core, Setup};
+use super::{AnyChannel, ChannelId, Reply};
+use crate::channel::{Core, Setup};
 use crate::executor::sync::unpoisoned;
 use crate::executor::{Key, LoopError, Remote, Submit};
 use crate::pipeline::op::MessageType;
 use crate::promise::{ChannelFuture, Promise};
 use std::net::SocketAddr;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -25,7 +25,7 @@ pub(super) struct Shared {
     /// What the channel last reported as pending.
     pub pending: AtomicUsize,
     /// The cost of writes from other threads that have yet to reach it.
-    in_transit: AtomicUsize,
+    pub in_transit: AtomicUsize,
     details: Mutex<Details>,
 }
 
@@ -150,7 +150,10 @@ impl AnyChannel {
                 task(&executor);
                 Ok(())
             }
-            None => self.0.remote.submit(kind, task),
+            None => {
+                Self::end_streak();
+                self.0.remote.submit(kind, task)
+            }
         }
     }
 
@@ -163,64 +166,5 @@ impl AnyChannel {
         // Refused only by a loop that has ended, and the reply then says that the channel is closed.
         let _ = self.on_loop(Submit::Essential, move |core| task(core, reply));
         future
-    }
-
-    /// Takes a write from another thread to the loop. It counts as pending from now on.
-    #[inline]
-    pub(super) fn post_write(
-        &self,
-        size: usize,
-        wake: bool,
-        write: impl FnOnce(&Core) + Send + 'static,
-    ) -> crate::Result<()> {
-        let shared = &*self.0;
-        if shared.refusing.load(Acquire) {
-            return Err(self.refused());
-        }
-        let (cost, config) = (u32::try_from(size + TRANSIT_COST).unwrap_or(u32::MAX), &shared.setup.config);
-        let before = shared.in_transit.fetch_add(cost as usize, AcqRel) + shared.pending.load(Relaxed);
-        if before > config.max_pending {
-            return Err(self.overflow(before));
-        }
-        let crossed = before + cost as usize > config.high_water_mark
-            && !shared.unwritable.load(Relaxed)
-            && !shared.unwritable.swap(true, AcqRel);
-        let key = shared.key;
-        let kind = if wake || crossed { Submit::Normal } else { Submit::Lazy };
-        let submitted = shared.remote.submit(kind, move |executor| {
-            let Some(core) = Core::find(executor, key) else { return };
-            if crossed {
-                core.mark_full();
-            }
-            write(&core);
-            core.existing_handle().inspect(|handle| _ = handle.0.in_transit.fetch_sub(cost as usize, AcqRel));
-            core.recheck_if_full();
-        });
-        submitted.map_err(|error| self.rejected(error, cost as usize, crossed))
-    }
-
-    #[cold]
-    pub(super) fn refused(&self) -> crate::Error {
-        if self.is_active() { ChannelError::OutputShutdown } else { ChannelError::Closed }.into()
-    }
-
-    #[cold]
-    pub(in crate::channel) fn overflow(&self, pending: usize) -> crate::Error {
-        if !self.0.refusing.swap(true, AcqRel) {
-            let _ = self.on_loop(Submit::Essential, move |core| drop(core.overflow(pending)));
-        }
-        ChannelError::TooMuchPending { pending, limit: self.0.setup.config.max_pending }.into()
-    }
-
-    #[cold]
-    fn rejected(&self, error: LoopError, cost: usize, crossed: bool) -> crate::Error {
-        self.0.in_transit.fetch_sub(cost, AcqRel);
-        if crossed {
-            let _ = self.on_loop(Submit::Essential, |core| {
-                core.mark_full();
-                core.recheck_if_full();
-            });
-        }
-        error.into()
     }
 }

@@ -55,15 +55,10 @@ impl<W: 'static> Channel<W> {
 
     #[inline]
     pub(crate) fn post<const FLUSH: bool>(&self, size: usize, make: impl FnOnce() -> W + Send + 'static) {
-        let write = |core: &Core| {
-            if let Some(msg) = core.contain(make) {
-                core.write_from_tail(msg, FLUSH, None);
-            }
-        };
         if let Some(core) = self.0.core() {
-            return write(&core);
+            return core.write_made(make, FLUSH, None);
         }
-        if let Err(error) = self.0.post_write(size, FLUSH, write)
+        if let Err(error) = self.0.post_write::<FLUSH, W>(size, make)
             && error.is::<LoopError>()
         {
             // The stream now has a hole, which the channel has to hear of.
@@ -73,15 +68,11 @@ impl<W: 'static> Channel<W> {
 
     fn send_sized(&self, size: usize, make: impl FnOnce() -> W + Send + 'static) -> ChannelFuture {
         let (reply, future) = self.0.reply();
-        let write = |core: &Core| {
-            if let Some(msg) = core.contain(make) {
-                core.write_from_tail(msg, true, Some(reply));
-            }
-        };
+        let write = |core: &Core| core.write_made(make, true, Some(reply));
         match self.0.core() {
             Some(core) => write(&core),
             None => {
-                if let Err(error) = self.0.post_write(size, true, write) {
+                if let Err(error) = self.0.post_send(size, write) {
                     return ChannelFuture::done(Err(error));
                 }
             }
