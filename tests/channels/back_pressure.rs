@@ -179,3 +179,35 @@ fn a_producer_waiting_for_room_hears_at_once_that_there_will_be_none() {
     link.channel.shutdown_output();
     assert_eq!(failure(&room), "the channel's output is shut down");
 }
+
+/// Answers each byte with a kilobyte, and flushes only when it reads a full stop.
+struct FlushesLate;
+
+#[handler(writes = ByteBuf)]
+impl FlushesLate {
+    fn decode(&mut self, ctx: &mut Context<Self>, buf: &mut ByteBuf) -> Result<Option<()>> {
+        let byte = buf.read_u8()?;
+        ctx.write(vec![byte; 1024]);
+        if byte == b'.' {
+            ctx.flush();
+        }
+        Ok(None)
+    }
+}
+
+#[test]
+fn output_that_waits_for_more_input_to_be_flushed_does_not_stop_that_input() {
+    let server = serve(|| pipeline![FlushesLate]);
+    let mut client = server.connect();
+    client.write_all(&[b'a'; 300]).unwrap();
+    client.write_all(b".").unwrap();
+    assert_eq!(read_exactly(&client, 301 * 1024).last(), Some(&b'.'));
+}
+
+#[test]
+fn input_stops_again_as_soon_as_that_output_is_flushed() {
+    let channel = EmbeddedChannel::new(pipeline![FlushesLate]);
+    channel.set_peer_window(Some(0));
+    channel.write_inbound([&[b'a'; 300][..], b".", &[b'b'; 300]].concat());
+    assert_eq!(channel.channel().pending_bytes() / (1024 + ENTRY), 302);
+}

@@ -142,7 +142,10 @@ impl Core {
         } else if self.take(Flags::DEREGISTER_DUE) {
             self.deregister(pipe);
         } else {
-            return self.send(pipe, turn) || self.step_toward_close(pipe) || self.may_begin_round();
+            return self.send(pipe, turn)
+                || self.read_on_until_flushed()
+                || self.step_toward_close(pipe)
+                || self.may_begin_round();
         }
         true
     }

@@ -58,6 +58,8 @@ bitflags::bitflags! {
         const UNFLUSHED_TRACKED = 1 << 39;
         const FIN_DUE = 1 << 40;
         const FIN_SENT = 1 << 41;
+        /// Unwritable with nothing flushed, and read-complete brought no flush: only more input can.
+        const AWAITING_FLUSH = 1 << 42;
 
         // Closing.
         /// Close once replies being worked out are done.

@@ -40,6 +40,9 @@ impl Core {
             self.yield_turn();
             return false;
         }
+        if self.has(Flags::AWAITING_FLUSH) {
+            self.check_water_marks();
+        }
         let transport = pipe.transport();
         if !self.has(Flags::CONNECTED) {
             self.drop_flushed(transport, ChannelError::NotConnected.into());

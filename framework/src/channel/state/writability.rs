@@ -93,9 +93,30 @@ impl Core {
         let forced = self.existing_rare().is_some_and(|rare| rare.user_unwritable != 0);
         self.set_unwritable(full || forced);
         // What a stage holds may be waiting for input, as writes wait for a handshake.
-        let backed_up =
-            (forced || (full && total > buffered)) && config.back_pressure && !self.has(Flags::REFUSING);
-        self.hold(Holds::BACKED_UP, backed_up);
+        let queue_is_full = full && total > buffered;
+        if !queue_is_full || self.flushed.get() > 0 {
+            self.unset(Flags::AWAITING_FLUSH);
+        } else if self.has(Flags::AWAITING_FLUSH) {
+            // Every write comes here, so that the first one after a flush stops the input again.
+            self.room.set(0);
+        }
+        let backed_up = forced || (queue_is_full && !self.has(Flags::AWAITING_FLUSH));
+        self.hold(Holds::BACKED_UP, backed_up && config.back_pressure && !self.has(Flags::REFUSING));
+    }
+
+    /// Output that nobody has flushed cannot drain, so stopping input for it would stop it for good.
+    /// Returns whether that was so. The hard cap still bounds such output.
+    #[inline]
+    pub(super) fn read_on_until_flushed(&self) -> bool {
+        let stuck = self.holds.get().contains(Holds::BACKED_UP)
+            && self.flushed.get() == 0
+            && !self.has(Flags::AWAITING_FLUSH)
+            && self.handle.get().is_none_or(|handle| handle.in_transit() == 0);
+        if stuck {
+            self.set(Flags::AWAITING_FLUSH);
+            self.check_water_marks();
+        }
+        stuck && self.has(Flags::AWAITING_FLUSH)
     }
 
     fn set_unwritable(&self, unwritable: bool) {
