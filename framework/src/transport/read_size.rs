@@ -7,6 +7,8 @@ use crate::channel::ReadSizes;
 const STEPPED: u8 = 31;
 const LAST: u8 = 52;
 const GROW_BY: u8 = 4;
+/// A partial message of this size is worth not copying.
+const LARGE_MESSAGE: usize = 8 << 10;
 
 fn size_at(index: u8) -> usize {
     if index < STEPPED { 16 * (usize::from(index) + 1) } else { 512 << (index - STEPPED) }
@@ -26,11 +28,19 @@ pub(super) struct ReadSize {
     index: u8,
     /// One small round has been seen; the next shrinks the guess.
     shrinking: bool,
+    /// The logs of the room that the message being read needs so far, and that the one before it needed.
+    /// They are 0 for small messages.
+    message_bits: (u8, u8),
 }
 
 impl ReadSize {
     pub fn new(sizes: &ReadSizes) -> Self {
-        Self { total: 0, index: index_of(sizes.initial).min(Self::highest(sizes)), shrinking: false }
+        Self {
+            total: 0,
+            index: index_of(sizes.initial).min(Self::highest(sizes)),
+            shrinking: false,
+            message_bits: (0, 0),
+        }
     }
 
     fn highest(sizes: &ReadSizes) -> u8 {
@@ -47,6 +57,17 @@ impl ReadSize {
     #[inline]
     pub fn record(&mut self, bytes: usize) {
         self.total = self.total.saturating_add(u32::try_from(bytes).unwrap_or(u32::MAX));
+    }
+
+    /// The room that a message of `partial` bytes so far will probably need: what the one before it took.
+    /// That comes from bytes that the peer has really sent, never from a header's word.
+    #[inline]
+    pub fn expect_message(&mut self, partial: usize) -> usize {
+        let bits = if partial >= LARGE_MESSAGE { partial.ilog2() as u8 + 1 } else { 0 };
+        let (so_far, before) = self.message_bits;
+        let before = if bits < so_far || bits == 0 { so_far } else { before };
+        self.message_bits = (bits, before);
+        if before == 0 { 0 } else { 1 << before }
     }
 
     /// Grows at once, and shrinks only after two small rounds. A round that read nothing says nothing.
@@ -95,6 +116,14 @@ mod tests {
         assert_eq!(guesses(sizes, &[497, 497]), [1024, 1024]);
         assert_eq!(guesses(sizes, &[100, 800, 100]), [1024, 1024, 512]);
         assert_eq!(guesses(sizes, &[1; 200]).last(), Some(&64));
+    }
+
+    #[test]
+    fn a_message_is_expected_to_be_as_large_as_the_one_before() {
+        let mut size = ReadSize::new(&ChannelConfig::default().read_sizes);
+        let partials = [0, 100, 65536, 200_000, 0, 65536, 0, 0];
+        let expected = [0, 0, 0, 0, 262_144, 262_144, 131_072, 0];
+        assert_eq!(partials.map(|partial| size.expect_message(partial)), expected);
     }
 
     #[test]

@@ -146,7 +146,8 @@ impl Port for Stream {
             core.read_blocked();
             return false;
         };
-        buf.reserve_for_read(self.read_size.guess(&core.config().read_sizes));
+        let expected = self.read_size.expect_message(buf.len());
+        buf.reserve_for_read(self.read_size.guess(&core.config().read_sizes), expected);
         match sys::recv(socket, buf) {
             Ok((0, _)) => core.input_ended(
                 self.reset.then(|| ChannelError::Read(ErrorKind::ConnectionReset.into()).into()),

@@ -68,17 +68,21 @@ impl ByteBuf {
     }
 
     /// Makes room for [`fill_spare`](Self::fill_spare) to add `at_least` bytes.
+    ///
+    /// If the message is `expected` to be large, a new block has room for all of it, and it fills its
+    /// block before it moves, so the room may then be less.
     #[inline]
-    pub(crate) fn reserve_for_read(&mut self, at_least: usize) {
+    pub(crate) fn reserve_for_read(&mut self, at_least: usize, expected: usize) {
         let view = &mut self.view;
         let mut offer = usize::MAX;
         if view.len == 0 {
             // Freed first, so that the same warm block comes back.
             *view = View::default();
-            *view = View::start_of(Block::allocate_for_reading(at_least.max(1)), 0);
+            *view = View::start_of(Block::allocate_for_reading(at_least.max(expected).max(1)), 0);
             offer = at_least;
-        } else {
-            view.reserve(at_least);
+        } else if view.room() < if view.len > at_least / 2 && expected > 0 { 1 } else { at_least } {
+            let capacity = view.len.saturating_add(at_least.max(view.len));
+            *view = mem::take(view).moved(capacity.max(expected));
         }
         if let Some(block) = &view.block {
             block.offer.set(offer);

@@ -17,7 +17,7 @@ impl Calls {
     /// Adds what has arrived to `into`. Returns whether that was all.
     pub fn receive(&self, socket: &Socket, into: &mut VecDeque<Packet>) -> io::Result<bool> {
         let (mut payload, mut peer) = (ByteBuf::new(), None);
-        payload.reserve_for_read(MAX_PAYLOAD);
+        payload.reserve_for_read(MAX_PAYLOAD, 0);
         let read = |spare: &mut [_]| {
             let (len, sender) = call(Call::Read, socket, |_| socket.recv_from(spare))?;
             peer = sender.as_socket();

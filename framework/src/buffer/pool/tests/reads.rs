@@ -6,7 +6,7 @@ const READ: usize = 64 << 10;
 
 /// Acts as a socket that has `bytes` ready, and returns the room that it was offered.
 fn read(buffer: &mut ByteBuf, at_least: usize, bytes: &[u8]) -> usize {
-    buffer.reserve_for_read(at_least);
+    buffer.reserve_for_read(at_least, 0);
     // SAFETY: the closure writes as many bytes as it reports.
     let filled =
         unsafe { buffer.fill_spare(|room| Ok(room[..bytes.len()].write_copy_of_slice(bytes).len())) };
@@ -27,7 +27,7 @@ fn a_fresh_read_is_offered_exactly_what_was_asked_for() {
 #[test]
 fn a_read_that_brings_nothing_holds_no_memory() {
     let mut buffer = ByteBuf::new();
-    buffer.reserve_for_read(READ);
+    buffer.reserve_for_read(READ, 0);
     // SAFETY: the closure reports no bytes.
     let result = unsafe { buffer.fill_spare(|_| Err(io::ErrorKind::WouldBlock.into())) };
     assert!(result.is_err());
