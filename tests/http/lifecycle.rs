@@ -134,3 +134,12 @@ fn shutdown_lets_a_streamed_response_end() {
     server.write_outbound(Part::end());
     assert!(server.sent().ends_with("0\r\n\r\n") && server.is_output_shut());
 }
+
+#[test]
+fn an_idle_connection_holds_no_buffer() {
+    let server = mirror(HttpServerCodec::new());
+    let live = netwright::buffer::pool_stats().live_buffers;
+    server.send_by(7, format!("{GET}{CHUNKED}1\r\nx\r\n0\r\n\r\n"));
+    assert_eq!(server.sent(), ok("/") + &ok("/x"));
+    assert_eq!(netwright::buffer::pool_stats().live_buffers, live);
+}

@@ -68,3 +68,13 @@ fn a_response_converts_both_ways() {
         (418, &b"b"[..], &[1][..])
     );
 }
+
+#[test]
+fn another_thread_answers_with_the_http_crates_response() {
+    let server = server();
+    server.send(GET);
+    let channel = server.channel();
+    std::thread::spawn(move || channel.write_and_flush(types::Response::new("far"))).join().unwrap();
+    server.run_pending();
+    assert_eq!(server.sent(), ok("far"));
+}

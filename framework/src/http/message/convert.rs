@@ -1,6 +1,6 @@
 //! To and from the `http` crate's types. Trailers and file regions have no place in those.
 
-use super::{Headers, Request, Response};
+use super::{Headers, Request, RequestPart, Response, ResponsePart};
 use crate::buffer::ByteBuf;
 use crate::http::HttpError;
 use bytes::Bytes;
@@ -77,5 +77,19 @@ impl TryFrom<Response> for http::Response<Bytes> {
         *converted.status_mut() = status;
         *converted.version_mut() = version;
         Ok(converted)
+    }
+}
+
+// The `http` crate's messages are `Send`, so these let another thread write through a channel's handle.
+
+impl<B: Into<ByteBuf>> From<http::Request<B>> for RequestPart {
+    fn from(request: http::Request<B>) -> Self {
+        Self::Full(request.into())
+    }
+}
+
+impl<B: Into<ByteBuf>> From<http::Response<B>> for ResponsePart {
+    fn from(response: http::Response<B>) -> Self {
+        Self::Full(response.into())
     }
 }
