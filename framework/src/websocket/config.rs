@@ -78,7 +78,7 @@ impl WebSocketConfig {
         self.with(|settings| settings.close_timeout = timeout)
     }
 
-    /// How long a client waits for the answer to its upgrade request. 10 s.
+    /// How long a client waits for the answer to its upgrade request. Zero is no limit. 10 s.
     #[must_use]
     pub fn handshake_timeout(self, timeout: Duration) -> Self {
         self.with(|settings| settings.handshake_timeout = timeout)

@@ -1,6 +1,6 @@
 """The `fetch` example against nginx."""
-from .harness import check, expect, expect_in, free_ports, noise
 from .curl import curl
+from .harness import check, expect, expect_in, free_ports, noise
 
 CONFIG = """
 daemon off; master_process off; pid nginx.pid; error_log stderr;

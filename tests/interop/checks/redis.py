@@ -1,7 +1,7 @@
 """Redis's own tools against the `kv` example."""
 import csv
 
-from .harness import check, expect, noise, wait_for
+from .harness import check, expect, expect_in, noise, wait_for
 
 
 def client(scene, port):
@@ -42,10 +42,10 @@ def _(scene):
 
 @check("redis-benchmark", "redis-cli", "redis-benchmark")
 def _(scene):
-    """Pipelined commands on 20 connections, with no increment lost."""
+    """All its default tests, pipelined on 20 connections, with no increment lost."""
     port = scene.serve("kv")
-    report = scene.run("redis-benchmark", "-h", "127.0.0.1", "-p", port, "-t", "ping,set,get,incr", "-n", 16_000,
-                       "-c", 20, "-P", 16, "--csv").stdout.decode()
-    expect("the tests that finished", [row["test"] for row in csv.DictReader(report.splitlines())],
-           ["PING_INLINE", "PING_MBULK", "SET", "GET", "INCR"])
-    expect("the counter", client(scene, port)[1]("GET", "counter:__rand_int__"), b"16000")
+    report = scene.run("redis-benchmark", "-h", "127.0.0.1", "-p", port, "-n", 1600, "-c", 20, "-P", 16, "--csv")
+    finished = [row["test"] for row in csv.DictReader(report.stdout.decode().splitlines())]
+    for test in ("PING_INLINE", "PING_MBULK", "SET", "GET", "INCR", "MSET (10 keys)"):
+        expect_in("the tests that finished", test, finished)
+    expect("the counter", client(scene, port)[1]("GET", "counter:__rand_int__"), b"1600")

@@ -75,7 +75,9 @@ impl<P: FitsSocket<ByteBuf, ByteBuf> + 'static> ClientHandshake<P> {
         self.expected = accept_value(key.as_bytes());
         ctx.write_and_flush(self.client.request().with_header(KEY, key));
         let timeout = self.client.config.0.handshake_timeout;
-        ctx.schedule(timeout, move |this, ctx| this.fail(ctx, HandshakeError::Timeout(timeout)));
+        if !timeout.is_zero() {
+            ctx.schedule(timeout, move |this, ctx| this.fail(ctx, HandshakeError::Timeout(timeout)));
+        }
     }
 
     fn channel_read(&mut self, ctx: &mut Context<Self>, part: ResponsePart) {
