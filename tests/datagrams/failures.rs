@@ -113,3 +113,42 @@ fn a_port_that_is_taken_fails_the_bind() {
     let bound = DatagramBootstrap::new().pipeline(|| pipeline![Echo]).bind(taken.local_addr().unwrap());
     assert_eq!(bound.wait().unwrap_err().io_kind(), Some(ErrorKind::AddrInUse));
 }
+
+struct PanicsOnBoom;
+
+#[handler(writes = Text)]
+impl PanicsOnBoom {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, line: Text) {
+        assert_ne!(line, "boom");
+        ctx.write_and_flush(line);
+    }
+}
+
+#[test]
+fn a_panic_costs_only_the_rest_of_its_datagram() {
+    let channel = bind(|| pipeline![LineCodec::new(80), PanicsOnBoom]);
+    let peer = client_of(channel.local_addr());
+    for _ in 0..3 {
+        assert_eq!(ask(&peer, "before\nboom\ndropped\n"), b"before\n");
+        assert_eq!(ask(&peer, "next\n"), b"next\n");
+    }
+}
+
+/// Any error that can be boxed, a plain string included, is the datagram's alone too.
+struct Refuses;
+
+#[handler]
+impl Refuses {
+    fn channel_read(&mut self, _: &mut Context<Self>, _: ByteBuf) -> Result<(), String> {
+        Err("not wanted".to_owned())
+    }
+}
+
+#[test]
+fn a_callback_may_fail_with_a_string() {
+    let (errors, heard) = mpsc::channel();
+    let channel = bind(move || pipeline![Refuses, Errors(errors.clone())]);
+    client_of(channel.local_addr()).send(b"x").unwrap();
+    let error = heard.recv_timeout(PATIENCE).unwrap();
+    assert_eq!((error.to_string(), error.stage()), ("not wanted".to_owned(), Some("Refuses")));
+}

@@ -82,6 +82,15 @@ impl Core {
         loaded.is_some()
     }
 
+    /// Discards whatever the stages still hold of the datagram being read, and goes on to the next.
+    pub(super) fn drop_datagram(&self, pipe: &mut dyn Pipe) {
+        self.unset(Flags::DATAGRAM_END_DUE);
+        self.force_delivery(true);
+        self.contain(|| pipe.pump(self, Some(Event::DatagramEnd)));
+        self.force_delivery(false);
+        self.hold(Holds::DISCARDING, !self.is_open());
+    }
+
     fn force_delivery(&self, on: bool) {
         self.put(Flags::FORCED, on);
         self.hold(Holds::empty(), true);

@@ -102,11 +102,20 @@ impl Core {
         if let Some(stage) = BLAMED.take() {
             error = error.raised_by(stage);
         }
-        self.log_error("closing the channel after a panic", &error);
+        // One sender's datagram must not close the socket for all the others.
+        let in_datagram = self.setup.role == Role::Datagram && self.is_in_round() && self.is_open();
+        let what = if in_datagram {
+            "dropping a datagram after a panic"
+        } else {
+            "closing the channel after a panic"
+        };
+        self.log_error(what, &error);
         self.captured(|captured| captured.errors.push_back(error));
         self.hold(Holds::DISCARDING, true);
-        // Earlier replies still go out, unless closing panics as well.
-        if self.has(Flags::PANICKED) {
+        if in_datagram {
+            self.submit(Self::drop_datagram);
+        } else if self.has(Flags::PANICKED) {
+            // Earlier replies would still go out, but closing has panicked as well.
             self.abort_soon();
         } else {
             self.set(Flags::PANICKED);
