@@ -92,7 +92,9 @@ fn the_stall_warning_names_the_stage_that_blocked() {
             std::thread::sleep(Duration::from_millis(100));
             ctx.write_and_flush(".");
         };
-        pipeline![sluggard: Probe::new(&Log::default()).on("read", block)]
+        // The write passes through a codec, whose callback is the first to return.
+        let codec = netwright::codec::FixedLengthCodec::new(1).unwrap();
+        pipeline![codec, sluggard: Probe::new(&Log::default()).on("read", block)]
     });
     let server = outcome(&bootstrap.bind("127.0.0.1:0")).unwrap();
     let mut peer = connect(server.local_addr());

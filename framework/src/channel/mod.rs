@@ -22,7 +22,6 @@ pub use state::{SendProgress, TaskHandle, WritePromise};
 
 pub(crate) use config::{Role, Setup};
 pub(crate) use handle::message_size;
-pub(crate) use head::Pipe;
 #[doc(hidden)]
 pub use state::Core;
 pub(crate) use state::{Captured, blame};

@@ -8,7 +8,7 @@ use std::any::Any;
 #[allow(missing_docs, reason = "each message says what the variant and its fields mean")]
 pub enum PipelineError {
     #[error(
-        "the channel writes `{expected}`, not `{found}`; after a switch, use the handle that it returned"
+        "the channel writes `{expected}`, not `{found}`; if it has switched, use the handle that the switch returned"
     )]
     WrongMessageType { expected: String, found: String },
     #[error("the pipeline has no stage `{0}`")]

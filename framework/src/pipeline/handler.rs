@@ -97,10 +97,11 @@ impl Outcome for () {
     }
 }
 
-impl<E: Into<Error>> Outcome for Result<(), E> {
+// Wider than `Into<Error>`: it takes `anyhow::Error`, boxed errors and strings too.
+impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> Outcome for Result<(), E> {
     #[inline(always)]
     fn into_result(self) -> Result<()> {
-        self.map_err(Into::into)
+        self.map_err(Error::other)
     }
 }
 

@@ -14,12 +14,19 @@ impl<H: Handler> Context<'_, H> {
     /// If the write fails, an error event says so.
     #[inline(always)]
     pub fn write(&mut self, msg: impl IntoWritten<H::Writes>) {
+        self.before_calling_out();
         self.up.write(self.core, msg.into_written());
     }
 
     /// Sends everything written so far. Flushes during one read round share one system call at its end.
     #[inline(always)]
     pub fn flush(&mut self) {
+        self.before_calling_out();
+        self.pass_flush();
+    }
+
+    #[inline(always)]
+    fn pass_flush(&mut self) {
         self.forwarding(SkipFlags::FLUSH);
         self.up.flush(self.core);
     }
@@ -28,11 +35,12 @@ impl<H: Handler> Context<'_, H> {
     #[inline(always)]
     pub fn write_and_flush(&mut self, msg: impl IntoWritten<H::Writes>) {
         self.write(msg);
-        self.flush();
+        self.pass_flush();
     }
 
     /// Queues part of a file, which the kernel sends without a copy unless a stage needs the bytes.
     pub fn write_file(&mut self, region: FileRegion) {
+        self.before_calling_out();
         self.up.operate(self.core, Op::WriteFile(region));
     }
 
@@ -78,7 +86,14 @@ impl<H: Handler> Context<'_, H> {
         self.up.operate(self.core, Op::User(UserEvent::new(event)));
     }
 
+    /// The first callback to return is blamed for a stall, so the time spent so far is claimed here.
+    #[inline(always)]
+    fn before_calling_out(&self) {
+        crate::executor::stall::check(|| self.name());
+    }
+
     fn operate(&mut self, which: SkipFlags, op: Op<'_>) {
+        self.before_calling_out();
         self.forwarding(which);
         self.up.operate(self.core, op);
     }
