@@ -246,14 +246,6 @@ impl Remote {
         })
     }
 
-    /// Takes a place in the task queue, even past the limit.
-    #[inline]
-    pub(super) fn take_place(&self) {
-        if self.limits.max_tasks.is_some() {
-            self.queued.fetch_add(1, Relaxed);
-        }
-    }
-
     #[inline]
     pub(super) fn count_collected(&self, tasks: usize) {
         self.collected.0.store(self.collected.0.load(Relaxed) + tasks, Relaxed);
@@ -278,7 +270,7 @@ impl Remote {
 
     fn admit(&self, kind: Submit, limit: usize) -> Result<(), LoopError> {
         if kind == Submit::Essential {
-            self.take_place();
+            self.queued.fetch_add(1, Relaxed);
             return Ok(());
         }
         self.with_room(limit, || self.try_take_place().then_some(()))

@@ -5,9 +5,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Instant;
 
-use smallbox::smallbox;
-
-use super::task::{LocalTask, Run, SendTask};
+use super::task::{Run, SendTask};
 use super::{Executor, LoopError, LoopState, TimerKey, guard};
 
 /// The budget is checked after this many tasks, since a clock read costs more than most tasks.
@@ -23,7 +21,6 @@ pub(super) struct RunQueue {
 }
 
 enum Job {
-    Local(LocalTask),
     Submitted(SendTask),
     Timer(TimerKey),
     /// All that the inbox held at one moment, of which the first `done` have run.
@@ -34,12 +31,6 @@ enum Job {
 }
 
 impl Executor {
-    /// Queues a task from the loop's own thread. There is always room.
-    #[inline]
-    pub(crate) fn execute(&self, task: impl FnOnce(&Rc<Executor>) + 'static) {
-        self.push_local(smallbox!(Some(task)));
-    }
-
     #[inline]
     pub(crate) fn has_tasks(&self) -> bool {
         !self.queue.jobs.borrow().is_empty() || self.remote.inbox.has_tasks()
@@ -128,15 +119,6 @@ impl Executor {
         Ok(())
     }
 
-    fn push_local(&self, task: LocalTask) {
-        if self.remote.state() == LoopState::Terminated {
-            return;
-        }
-        self.collect();
-        self.remote.take_place();
-        self.push_job(Job::Local(task), 1);
-    }
-
     /// Moves the inbox's tasks here, so that whatever is queued next runs after them.
     #[inline]
     fn collect(&self) {
@@ -167,10 +149,6 @@ impl Executor {
     /// Returns whether `spent`, which is asked after each task, said to stop.
     fn run_job(self: &Rc<Self>, job: Job, spent: impl Fn() -> bool) -> bool {
         match job {
-            Job::Local(mut task) => {
-                self.remote.free_place();
-                self.run_task("a task", &mut *task);
-            }
             Job::Submitted(mut task) => {
                 self.remote.free_place();
                 self.run_task("a task", &mut *task);

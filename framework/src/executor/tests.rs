@@ -1,8 +1,7 @@
-use std::cell::RefCell;
 use std::future::{pending, poll_fn};
 use std::os::fd::RawFd;
 use std::rc::Rc;
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
@@ -13,11 +12,11 @@ use crate::Error;
 const MS: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Default)]
-struct Log(Rc<RefCell<Vec<String>>>);
+struct Log(Arc<Mutex<Vec<String>>>);
 
 impl Log {
     fn note(&self, entry: impl ToString) {
-        self.0.borrow_mut().push(entry.to_string());
+        self.0.lock().unwrap().push(entry.to_string());
     }
 
     fn task<T: ToString>(&self, entry: T) -> impl FnOnce(&Rc<Executor>) + use<T> {
@@ -26,8 +25,12 @@ impl Log {
     }
 
     fn take(&self) -> Vec<String> {
-        self.0.take()
+        std::mem::take(&mut self.0.lock().unwrap())
     }
+}
+
+fn submit(executor: &Executor, task: impl FnOnce(&Rc<Executor>) + Send + 'static) {
+    executor.remote.submit(Submit::Normal, task).unwrap();
 }
 
 struct Tenant {
@@ -108,8 +111,8 @@ fn a_due_timer_waits_behind_queued_tasks_and_can_be_cancelled_there() {
     let (executor, log) = (Executor::manual(), Log::default());
     executor.schedule(Duration::ZERO, log.task("timer"));
     let doomed = executor.schedule(Duration::ZERO, log.task("cancelled"));
-    executor.execute(log.task("task"));
-    executor.execute(move |executor| assert!(executor.cancel(doomed)));
+    submit(&executor, log.task("task"));
+    submit(&executor, move |executor| assert!(executor.cancel(doomed)));
     executor.run_pending();
     assert_eq!(log.take(), ["task", "timer"]);
 }
@@ -121,7 +124,7 @@ fn due_timers_stay_in_the_heap_while_the_queue_is_full() {
     let pool = BlockingPool::new(String::new(), BlockingLimits::default());
     let remote = Remote::new(LoopState::Started, manual.remote.driver.clone(), limits, pool);
     let (executor, log) = (Executor::new(remote, Clock::manual()), Log::default());
-    executor.execute(log.task("task"));
+    submit(&executor, log.task("task"));
     executor.schedule(Duration::ZERO, log.task("first"));
     executor.schedule(Duration::ZERO, log.task("second"));
     executor.queue_due_timers(executor.now());
@@ -139,10 +142,8 @@ fn local_and_submitted_tasks_keep_one_order() {
     for number in 0..200 {
         let sender = sender.clone();
         let task = move |_: &Rc<Executor>| sender.send(number).unwrap();
-        match number % 3 {
-            0 => executor.execute(task),
-            _ => executor.remote.submit(Submit::Normal, task).unwrap(),
-        }
+        let _as_the_loop = (number % 3 == 0).then(|| executor.enter());
+        submit(&executor, task);
     }
     assert_eq!(executor.remote.backlog(), 200);
     executor.run_pending();
@@ -232,18 +233,17 @@ fn every_resident_hears_each_shutdown_phase_once() {
 #[test]
 fn termination_runs_what_was_accepted_and_outlasts_a_task_that_requeues_itself() {
     fn again(executor: &Rc<Executor>) {
-        executor.execute(again);
+        _ = executor.remote.submit(Submit::Normal, again);
     }
     let (executor, log) = (Executor::manual(), Log::default());
-    executor.execute(again);
-    executor.execute(log.task("accepted"));
+    submit(&executor, again);
+    submit(&executor, log.task("accepted"));
     executor.schedule(Duration::ZERO, log.task("timer"));
     executor.terminate();
     assert_eq!(log.take(), ["accepted"]);
-    assert!(matches!(executor.remote.submit(Submit::Essential, |_| {}), Err(LoopError::ShutDown)));
-    executor.execute(log.task("late"));
+    assert!(matches!(executor.remote.submit(Submit::Essential, log.task("late")), Err(LoopError::ShutDown)));
     executor.schedule(MS, log.task("late"));
-    assert_eq!(Rc::strong_count(&log.0), 1, "nothing is kept");
+    assert_eq!(Arc::strong_count(&log.0), 1, "nothing is kept");
 }
 
 #[test]
@@ -279,7 +279,7 @@ fn a_waker_works_from_another_thread_and_is_harmless_after_the_end() {
     assert!(!executor.wait_for_task(MS));
 
     executor.terminate();
-    assert_eq!(Rc::strong_count(&log.0), 1, "the future ends with its loop, though a waker is left");
+    assert_eq!(Arc::strong_count(&log.0), 1, "the future ends with its loop, though a waker is left");
     let waker = wakers.recv().unwrap();
     thread::spawn(|| waker.wake()).join().unwrap();
     assert_eq!(log.take(), ["polled", "polled"]);

@@ -146,7 +146,7 @@ fn a_new_selector_keeps_the_channels_that_move_and_fails_the_rest() {
 fn a_stream_of_tasks_does_not_starve_io() {
     fn again(executor: &Rc<Executor>) {
         if executor.resident_count() > 0 {
-            executor.execute(again);
+            executor.remote().submit(Submit::Normal, again).unwrap();
         }
     }
     let group = EventLoopGroup::new(1).unwrap();
