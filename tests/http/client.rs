@@ -160,3 +160,16 @@ fn shutdown_waits_for_the_responses_owed() {
     client.send(ok("x"));
     assert!(read(&client) == ["200 x"] && client.is_output_shut());
 }
+
+#[test]
+fn a_last_response_that_is_too_large_is_the_only_error_wherever_it_is_cut() {
+    let response = b"HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nhi";
+    for size in 1..=response.len() {
+        let client: Client =
+            EmbeddedChannel::new(pipeline![HttpClientCodec::new(), HttpAggregator::new().max_body_size(1)]);
+        (0..2).for_each(|_| client.write_outbound(request(Method::GET)));
+        response.chunks(size).for_each(|read| client.send(read));
+        assert_eq!(client.http_error(), Some(HttpError::BodyTooLarge { limit: 1 }), "reads of {size}");
+        assert_eq!(client.http_error(), None, "reads of {size}");
+    }
+}

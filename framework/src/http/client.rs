@@ -39,6 +39,8 @@ enum Input {
         last: bool,
     },
     Switched,
+    /// The last response has been fired, and a later stage may yet refuse it.
+    Ending,
     Ignored,
 }
 
@@ -104,7 +106,7 @@ impl HttpClientCodec {
             && length <= buf.len() as u64
         {
             response.content.body = buf.split_to(length as usize);
-            return Ok(self.end_response(ctx, Part::Full(response), last));
+            return Ok(Some(self.end_response(ctx, Part::Full(response), last)));
         }
         (self.input, self.body) =
             (Input::Body { last }, BodyReader::new(framing.unwrap_or(Framing::UntilClose)));
@@ -119,32 +121,22 @@ impl HttpClientCodec {
     ) -> Result<Option<ResponsePart>, HttpError> {
         let part = self.body.next(buf, self.head.limits)?;
         if let Some(end @ Part::End(_)) = part {
-            return Ok(self.end_response(ctx, end, last));
+            return Ok(Some(self.end_response(ctx, end, last)));
         } else if self.body.is_at_end() {
             ctx.decode_again();
         }
         Ok(part)
     }
 
-    fn end_response(
-        &mut self,
-        ctx: &mut Context<Self>,
-        end: ResponsePart,
-        last: bool,
-    ) -> Option<ResponsePart> {
-        self.input = Input::Head;
+    fn end_response(&mut self, ctx: &mut Context<Self>, end: ResponsePart, last: bool) -> ResponsePart {
+        self.input = if last { Input::Ending } else { Input::Head };
         if self.unanswered.is_empty() {
             self.keep_open = None;
         }
-        if !last {
-            return Some(end);
+        if last {
+            ctx.decode_again();
         }
-        // The input ends, and the channel is not just closed, so that a paused handler still gets all of it.
-        ctx.fire_channel_read(end);
-        self.input = Input::Ignored;
-        self.report_unanswered(ctx);
-        ctx.end_input();
-        None
+        end
     }
 
     fn report_unanswered(&mut self, ctx: &mut Context<Self>) {
@@ -203,7 +195,7 @@ impl HttpClientCodec {
         ctx: &mut Context<Self>,
         write: impl FnOnce(&mut Self, &mut Context<Self>) -> Result<(), HttpError>,
     ) -> Result<()> {
-        if self.input == Input::Ignored {
+        if matches!(self.input, Input::Ending | Input::Ignored) {
             return Err(ChannelError::Closed.into());
         }
         let written = write(self, ctx);
@@ -230,6 +222,13 @@ impl HttpClientCodec {
                 ctx.suspend_input();
                 Ok(None)
             }
+            // The input ends, and the channel is not just closed, so that a paused handler still gets all of it.
+            Input::Ending => {
+                self.input = Input::Ignored;
+                self.report_unanswered(ctx);
+                ctx.end_input();
+                Ok(None)
+            }
             Input::Ignored => {
                 buf.clear();
                 Ok(None)
@@ -253,7 +252,7 @@ impl HttpClientCodec {
                 let error = self.head.response(buf).err().unwrap_or(HttpError::Truncated);
                 self.give_up(ctx, error);
             }
-            Input::Head => self.report_unanswered(ctx),
+            Input::Head | Input::Ending => self.report_unanswered(ctx),
             Input::Switched | Input::Ignored => {}
         }
         Ok(None)
