@@ -3,7 +3,6 @@
 mod support;
 
 use clap::Parser;
-use netwright::bootstrap::DatagramBootstrap;
 use netwright::prelude::*;
 
 /// The same handler would serve TCP.

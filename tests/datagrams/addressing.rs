@@ -1,6 +1,6 @@
 use crate::support::*;
-use netwright::bootstrap::{Datagram, DatagramBootstrap, DatagramCodec, DatagramError};
-use netwright::codec::LineCodec;
+use netwright::bootstrap::DatagramError;
+use netwright::codec::{Datagram, DatagramCodec, LineCodec};
 use netwright::prelude::*;
 use netwright_tests::PATIENCE;
 use std::time::Duration;

@@ -1,6 +1,5 @@
 use crate::support::*;
-use netwright::bootstrap::{DatagramBootstrap, DatagramCodec};
-use netwright::codec::LineCodec;
+use netwright::codec::{DatagramCodec, LineCodec};
 use netwright::prelude::*;
 use netwright_tests::{Example, PATIENCE};
 use std::time::Duration;

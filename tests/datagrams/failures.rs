@@ -1,6 +1,6 @@
 use crate::support::*;
-use netwright::bootstrap::{DatagramBootstrap, DatagramCodec, DatagramError};
-use netwright::codec::LineCodec;
+use netwright::bootstrap::DatagramError;
+use netwright::codec::{DatagramCodec, LineCodec};
 use netwright::prelude::*;
 use netwright_tests::PATIENCE;
 use std::io::ErrorKind;

@@ -8,10 +8,12 @@ mod server;
 mod server_handle;
 mod target;
 
+#[cfg(feature = "udp")]
+pub use crate::transport::datagram::DatagramError;
 pub use crate::transport::{Accepted, SocketOption};
 pub use client::Bootstrap;
 #[cfg(feature = "udp")]
-pub use datagram::*;
+pub use datagram::DatagramBootstrap;
 pub use server::{HasPipeline, ServerBootstrap};
 pub use server_handle::Server;
 pub use socket2;

@@ -15,7 +15,7 @@ mod transport;
 pub use address::Address;
 pub use config::{ChannelConfig, ReadSizes};
 pub use error::ChannelError;
-pub use group::*;
+pub use group::{AnyChannelGroup, ChannelGroup, Recipients};
 pub use guards::{KeepOpen, ReadPause};
 pub use handle::{AnyChannel, Channel, ChannelId, LocalChannel};
 pub use state::{SendProgress, TaskHandle, WritePromise};

@@ -2,7 +2,7 @@
 
 use super::{Format, ZlibDecoder, ZlibEncoder};
 use crate::buffer::{ByteBuf, FileRegion};
-use crate::handlers::{Ending, HeldWrites, RewritesBytes};
+use crate::codec::{Ending, HeldWrites, RewritesBytes};
 use crate::pipeline::Context;
 use crate::{Result, handler};
 

@@ -3,7 +3,7 @@
 use super::{CompressionError, Format, STEP, WINDOW_BITS};
 use crate::buffer::{ByteBuf, FileRegion, OutBuf};
 use crate::channel::WritePromise;
-use crate::handlers::{Ending, HeldWrites, RewritesBytes};
+use crate::codec::{Ending, HeldWrites, RewritesBytes};
 use crate::pipeline::{Context, Handler};
 use crate::{Result, handler};
 use flate2::{Compress, Compression, FlushCompress};

@@ -2,7 +2,6 @@
 //!
 //! Each carries any message type, so it can go anywhere in a pipeline, or in a [`Slot`](crate::pipeline::Slot).
 
-mod file_chunks;
 mod hex_dump;
 mod idle_state;
 mod logging;
@@ -10,7 +9,6 @@ mod read_timeout;
 mod timing;
 mod write_timeout;
 
-pub use file_chunks::{Ending, HeldWrites, RewritesBytes};
 pub use hex_dump::HexDump;
 pub use idle_state::{IdleState, IdleStateEvent, IdleStateHandler};
 pub use logging::LoggingHandler;

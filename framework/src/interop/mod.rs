@@ -11,7 +11,7 @@ mod stream;
 #[cfg(feature = "tokio-codec")]
 mod tokio_codec;
 
+#[cfg(feature = "tokio-codec")]
+pub use tokio_codec::{TokioCodec, TokioDecoder, TokioEncoder};
 #[cfg(feature = "tokio")]
 pub use {bridge::StreamBridge, runtime::on_tokio, stream::ChannelStream};
-#[cfg(feature = "tokio-codec")]
-pub use tokio_codec::*;

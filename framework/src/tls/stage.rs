@@ -5,7 +5,7 @@ use super::records::{Opened, RECORD, Records};
 use super::{ClientTls, ServerTls, TlsError, TlsHandshake};
 use crate::buffer::{ByteBuf, FileRegion};
 use crate::channel::{ChannelError, TaskHandle, WritePromise};
-use crate::handlers::{Ending, HeldWrites, RewritesBytes};
+use crate::codec::{Ending, HeldWrites, RewritesBytes};
 use crate::pipeline::Context;
 use crate::{Error, Result, handler};
 use rustls::client::UnbufferedClientConnection;

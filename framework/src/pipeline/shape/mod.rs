@@ -38,7 +38,7 @@ macro_rules! delegate_stage {
 }
 
 mod boxed;
-pub(super) mod chain;
+mod chain;
 mod either;
 mod entries;
 mod optional;
@@ -46,6 +46,7 @@ mod switch;
 mod then;
 
 pub use boxed::{Arm, BoxedStage};
+pub use chain::Chain;
 pub use either::Either;
 pub use optional::Optional;
 pub use switch::{Switch, UntypedSwitch};

@@ -1,10 +1,5 @@
 //! Opening UDP channels.
 
-mod envelope;
-
-pub use crate::transport::datagram::DatagramError;
-pub use envelope::{Datagram, DatagramCodec};
-
 use super::common::{Common, Opening};
 use super::{NoPipeline, Resolver, SocketOption, Target};
 use crate::Result;
@@ -28,7 +23,7 @@ type Starter = Arc<dyn Fn(&Core, DatagramSocket) -> Result<()> + Send + Sync>;
 /// An error costs only its datagram, and leaves the channel open.
 ///
 /// ```no_run
-/// use netwright::{bootstrap::DatagramBootstrap, prelude::*};
+/// use netwright::prelude::*;
 ///
 /// struct Echo;
 ///
