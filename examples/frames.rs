@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     let group = args.start()?;
     let server = ServerBootstrap::new()
         .group(&group, &group)
-        .child_pipeline(|| pipeline![LengthFieldCodec::u32().with_max_frame(1 << 20), Echo])
+        .child_pipeline(|| pipeline![LengthFieldCodec::u32().max_frame_size(1 << 20), Echo])
         .bind(&args.listen)
         .wait()?;
     support::serve_until_signal(server.local_addr(), &group)

@@ -31,7 +31,7 @@ pub fn run(args: &ServerArgs, heartbeat: Duration) -> Result<()> {
         .child_pipeline(move || {
             pipeline![
                 ReadTimeoutHandler::new(3 * heartbeat),
-                LengthFieldCodec::u32().with_max_frame(64 << 10),
+                LengthFieldCodec::u32().max_frame_size(64 << 10),
                 JsonCodec::new(),
                 AsyncHandler::new(answer).unordered(),
             ]

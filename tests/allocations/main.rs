@@ -74,7 +74,7 @@ fn frames_allocate_nothing() {
     let counts = SHAPES.map(|(size, depth)| {
         let frame = [&(size as u32).to_be_bytes()[..], &vec![7; size]].concat();
         allocations(
-            || pipeline![LengthFieldCodec::u32().with_max_frame(1 << 20), EchoBytes],
+            || pipeline![LengthFieldCodec::u32().max_frame_size(1 << 20), EchoBytes],
             &frame.repeat(depth),
         )
     });

@@ -119,7 +119,7 @@ fn a_listeners_stage_sees_connections_first_and_its_errors_never_close_it() {
         }
     }
 
-    let bootstrap = ServerBootstrap::new().pipeline(|| pipeline![Bouncer(0)]);
+    let bootstrap = ServerBootstrap::new().listener_pipeline(|| pipeline![Bouncer(0)]);
     let server = TestServer::bind(bootstrap.child_pipeline(|| pipeline![Echo]));
     assert_eq!(read_all(server.connect()), b"");
     assert_echoes(&server.connect());

@@ -67,7 +67,7 @@ fn bind_watched(log: &Log, group: &EventLoopGroup, addr: std::net::SocketAddr) -
     let doorman_log = log.clone();
     let bootstrap = ServerBootstrap::new()
         .group(group, group)
-        .pipeline(move || pipeline![Doorman(doorman_log.clone())])
+        .listener_pipeline(move || pipeline![Doorman(doorman_log.clone())])
         .child_pipeline(|| pipeline![Echo]);
     while_stopped(&group.next(), || {
         let bound = bootstrap.bind(addr);

@@ -64,8 +64,7 @@ fn lines_do_not_depend_on_the_cuts() {
         };
         let lines = terminated(split(&input, &["\r\n", "\n"]), limit, flags);
         let expected: Vec<_> = lines.into_iter().map(|line| line.and_then(as_text)).collect();
-        let codec =
-            LineCodec::new(limit).with_strip(strip).with_fail_fast(fail_fast).with_unterminated_last(last);
+        let codec = LineCodec::new(limit).strip(strip).fail_fast(fail_fast).unterminated_last(last);
         assert_any_cut_gives(rng, codec, &input, &expected);
     });
 }
@@ -83,7 +82,7 @@ fn delimited_frames_do_not_depend_on_the_cuts() {
             (overlapping_delimiters(rng), garbage(rng, &LETTERS, 80), rng.usize(1..8));
         let flags @ [strip, fail_fast, last] = [rng.bool(), rng.bool(), rng.bool()];
         let codec = DelimiterCodec::new(limit, &delimiters).unwrap();
-        let codec = codec.with_strip(strip).with_fail_fast(fail_fast).with_unterminated_last(last);
+        let codec = codec.strip(strip).fail_fast(fail_fast).unterminated_last(last);
         assert_any_cut_gives(rng, codec, &input, &terminated(split(&input, &delimiters), limit, flags));
     });
 }
@@ -124,8 +123,8 @@ fn length_field_frames_do_not_depend_on_the_cuts() {
             });
             input.extend(whole);
         }
-        let codec = codec.with_offset(offset as u16).with_adjustment(adjustment).with_strip(strip as u16);
-        let codec = codec.with_max_frame(limit).with_fail_fast(rng.bool());
+        let codec = codec.offset(offset as u16).adjustment(adjustment).strip(strip as u16);
+        let codec = codec.max_frame_size(limit).fail_fast(rng.bool());
         assert_any_cut_gives(rng, codec, &input, &expected);
     });
 }
@@ -139,9 +138,8 @@ fn garbage_lengths_give_the_same_result_however_they_are_cut() {
     }
     for_each_seed(|rng| {
         let codec = if rng.bool() { LengthFieldCodec::u64() } else { LengthFieldCodec::u24() };
-        let codec =
-            codec.with_adjustment(rng.i32(-2..3)).with_little_endian(rng.bool()).with_fail_fast(rng.bool());
-        check(rng, codec.with_max_frame(12));
+        let codec = codec.adjustment(rng.i32(-2..3)).little_endian(rng.bool()).fail_fast(rng.bool());
+        check(rng, codec.max_frame_size(12));
         check(rng, VarintLengthCodec::new(5));
         check(rng, FixedLengthCodec::new(7).unwrap());
     });

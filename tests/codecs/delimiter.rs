@@ -16,7 +16,7 @@ fn the_earliest_match_wins_and_the_first_listed_on_a_tie() {
 fn a_split_delimiter_is_not_counted_or_missed_while_dropping_a_long_frame() {
     let expected = [frame("abc"), Err(FrameError::NoTerminator { limit: 3 }), frame("ok")];
     assert_eq!(decode(codec(3, &["END"]), "abcENDtoo longENDokEND"), expected);
-    assert_eq!(decode(codec(3, &["END"]).with_fail_fast(false), "too longEND"), [too_long(8, 3)]);
+    assert_eq!(decode(codec(3, &["END"]).fail_fast(false), "too longEND"), [too_long(8, 3)]);
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn lines_of_bytes_need_not_be_text() {
 #[test]
 fn an_unfinished_frame_is_dropped_unless_it_is_asked_for() {
     assert_eq!(decode(codec(9, &["::"]), "a::b:"), [frame("a")]);
-    assert_eq!(decode(codec(9, &["::"]).with_unterminated_last(true), "a::b:"), ["a", "b:"].map(frame));
+    assert_eq!(decode(codec(9, &["::"]).unterminated_last(true), "a::b:"), ["a", "b:"].map(frame));
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_frame_that_would_be_read_back_as_another_cannot_be_written() {
     assert_eq!(encode(codec(9, &["::", ";"]), "a;b"), Err(FrameError::ContainsTerminator { at: 1 }));
     assert_eq!(encode(codec(9, &["::"]), "ab:"), Err(FrameError::ContainsTerminator { at: 2 }));
     assert_eq!(encode(codec(9, &["\r\n"]), "a\r"), frame("a\r\r\n"));
-    assert_eq!(encode(codec(9, &["::", ";"]).with_strip(false), "a;"), frame("a;"));
+    assert_eq!(encode(codec(9, &["::", ";"]).strip(false), "a;"), frame("a;"));
 }
 
 #[test]

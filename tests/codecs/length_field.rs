@@ -10,7 +10,7 @@ fn every_width_is_read_and_written_in_both_byte_orders() {
     for (width, codec) in widths {
         let big = [&200u64.to_be_bytes()[8 - width..], &[7; 200]].concat();
         let little = [&200u64.to_le_bytes()[..width], &[7; 200]].concat();
-        for (codec, wire) in [(codec.clone(), big), (codec.with_little_endian(true), little)] {
+        for (codec, wire) in [(codec.clone(), big), (codec.little_endian(true), little)] {
             assert_eq!(encode(codec.clone(), vec![7; 200]), frame(&wire));
             assert_eq!(decode(codec, wire), [frame([7; 200])]);
         }
@@ -19,9 +19,9 @@ fn every_width_is_read_and_written_in_both_byte_orders() {
 
 #[test]
 fn offset_adjustment_and_strip_describe_a_header() {
-    let codec = Frames::u16().with_offset(1).with_adjustment(-3);
-    assert_eq!(decode(codec.clone().with_strip(3), b"\xCA\0\x05hi"), [frame("hi")]);
-    assert_eq!(decode(codec.clone().with_strip(0), b"\xCA\0\x05hi"), [frame(b"\xCA\0\x05hi")]);
+    let codec = Frames::u16().offset(1).adjustment(-3);
+    assert_eq!(decode(codec.clone().strip(3), b"\xCA\0\x05hi"), [frame("hi")]);
+    assert_eq!(decode(codec.clone().strip(0), b"\xCA\0\x05hi"), [frame(b"\xCA\0\x05hi")]);
     assert_eq!(encode(codec.clone(), b"\xCAhi"), frame(b"\xCA\0\x05hi"));
     assert_eq!(encode(codec, ""), Err(FrameError::WrongSize { size: 0, needed: 1 }));
 }
@@ -29,13 +29,13 @@ fn offset_adjustment_and_strip_describe_a_header() {
 #[test]
 fn the_limit_is_inclusive_and_counts_the_header() {
     let input = b"\0\0\0\x02ab\0\0\0\x03abc\0\0\0\0\0\0\0\x02a";
-    assert_eq!(decode(Frames::u32().with_max_frame(6), input), [frame("ab"), too_long(7, 6), frame("")]);
+    assert_eq!(decode(Frames::u32().max_frame_size(6), input), [frame("ab"), too_long(7, 6), frame("")]);
 }
 
 #[test]
 fn an_oversized_frame_is_reported_once_and_never_stored() {
     for fail_fast in [true, false] {
-        let channel = recording(Frames::u32().with_max_frame(16).with_fail_fast(fail_fast));
+        let channel = recording(Frames::u32().max_frame_size(16).fail_fast(fail_fast));
         channel.write_inbound(b"\0\0\x10\0");
         assert_eq!(channel.read_inbound(), fail_fast.then(|| too_long(4100, 16)));
         // These zeros would be empty frames, if they were looked at.
@@ -50,8 +50,8 @@ fn an_oversized_frame_is_reported_once_and_never_stored() {
 #[test]
 fn nothing_is_decoded_after_a_corrupt_length() {
     let short = |size, header| Err(FrameError::ShorterThanHeader { size, header });
-    assert_eq!(decode(Frames::u8().with_adjustment(-1), b"\x02a\0\x02b"), [frame("a"), short(0, 1)]);
-    assert_eq!(decode(Frames::u8().with_strip(3), b"\x01a\x03abc"), [short(2, 3)]);
+    assert_eq!(decode(Frames::u8().adjustment(-1), b"\x02a\0\x02b"), [frame("a"), short(0, 1)]);
+    assert_eq!(decode(Frames::u8().strip(3), b"\x01a\x03abc"), [short(2, 3)]);
     let negative = [[0xFF; 8], [0; 8]].concat();
     assert_eq!(decode(Frames::u64(), negative), [Err(FrameError::NegativeLength { value: -1 })]);
 }
@@ -60,10 +60,10 @@ fn nothing_is_decoded_after_a_corrupt_length() {
 fn the_largest_lengths_do_not_overflow() {
     let size = i64::MAX as u64 + i32::MAX as u64 + 8;
     assert_eq!(
-        decode(Frames::u64().with_adjustment(i32::MAX), i64::MAX.to_be_bytes()),
+        decode(Frames::u64().adjustment(i32::MAX), i64::MAX.to_be_bytes()),
         [too_long(size, 16 << 20)]
     );
-    let widest = Frames::u32().with_max_frame(usize::MAX);
+    let widest = Frames::u32().max_frame_size(usize::MAX);
     assert_eq!(decode(widest, [0xFF; 4]), [too_long(u64::from(u32::MAX) + 4, u32::MAX as usize)]);
 }
 
@@ -72,12 +72,12 @@ fn a_length_that_does_not_fit_fails_the_write() {
     let out_of_range = |value| Err(FrameError::LengthOutOfRange { value, max: 255 });
     assert_eq!(encode(Frames::u8(), vec![0; 255]).unwrap()[0], 255);
     assert_eq!(encode(Frames::u8(), vec![0; 256]), out_of_range(256));
-    assert_eq!(encode(Frames::u8().with_adjustment(3), "ab"), out_of_range(-1));
+    assert_eq!(encode(Frames::u8().adjustment(3), "ab"), out_of_range(-1));
 }
 
 #[test]
 fn a_limit_below_the_header_is_refused_when_the_stage_is_added() {
-    let channel = EmbeddedChannel::new(pipeline![Frames::u32().with_max_frame(3)]);
+    let channel = EmbeddedChannel::new(pipeline![Frames::u32().max_frame_size(3)]);
     assert!(matches!(channel.take_error().unwrap().downcast_ref(), Some(FrameError::InvalidSetting(_))));
     assert!(!channel.is_active());
 }

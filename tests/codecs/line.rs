@@ -31,7 +31,7 @@ fn a_long_line_is_dropped_as_it_arrives_and_reported_at_its_end() {
 
 #[test]
 fn fail_fast_reports_once_on_passing_the_limit() {
-    let channel = recording(LineCodec::new(3).with_fail_fast(true));
+    let channel = recording(LineCodec::new(3).fail_fast(true));
     channel.write_inbound("abc\r");
     assert_eq!(channel.read_inbound(), None);
     channel.write_inbound("d");
@@ -50,7 +50,7 @@ fn invalid_utf8_costs_only_its_line() {
 fn a_last_line_needs_no_line_end_unless_that_is_asked_for() {
     assert_eq!(decode(LineCodec::new(3), "a\nhi"), ["a", "hi"].map(frame));
     assert_eq!(decode(LineCodec::new(3), "long"), [too_long(4, 3)]);
-    assert_eq!(decode(LineCodec::new(3).with_unterminated_last(false), "a\nhi"), [frame("a")]);
+    assert_eq!(decode(LineCodec::new(3).unterminated_last(false), "a\nhi"), [frame("a")]);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn each_datagram_starts_a_new_line() {
 
 #[test]
 fn line_ends_can_be_kept() {
-    let codec = LineCodec::new(3).with_strip(false);
+    let codec = LineCodec::new(3).strip(false);
     assert_eq!(decode(codec.clone(), "abc\r\nd\n"), ["abc\r\n", "d\n"].map(frame));
     assert_eq!(encode(codec.clone(), "abc\r\n"), frame("abc\r\n"));
     assert_eq!(encode(codec, "a\nb\n"), Err(FrameError::ContainsTerminator { at: 1 }));
@@ -73,7 +73,7 @@ fn line_ends_can_be_kept() {
 #[test]
 fn written_lines_get_one_line_end_and_cannot_hold_another() {
     assert_eq!(encode(LineCodec::new(1), "hello"), frame("hello\n"));
-    assert_eq!(encode(LineCodec::new(1).with_crlf(true), "hello"), frame("hello\r\n"));
+    assert_eq!(encode(LineCodec::new(1).crlf(true), "hello"), frame("hello\r\n"));
     assert_eq!(encode(LineCodec::new(80), "hi\r\nQUIT"), Err(FrameError::ContainsTerminator { at: 2 }));
     assert_eq!(encode(LineCodec::new(80), "hi\n"), Err(FrameError::ContainsTerminator { at: 2 }));
 }

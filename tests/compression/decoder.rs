@@ -97,7 +97,7 @@ fn a_fault_is_named_after_the_bytes_before_it() {
 #[test]
 fn the_limit_is_exact_and_spans_members() {
     let wire = deflate(Format::Gzip, &[7; 50_000]).repeat(2);
-    let limited = |limit| decode(ZlibDecoder::new(Format::Gzip).max_total(limit), &wire, 100);
+    let limited = |limit| decode(ZlibDecoder::new(Format::Gzip).max_total_size(limit), &wire, 100);
     assert!(limited(100_000) == (vec![7; 100_000], None));
     let (bytes, error) = limited(99_999);
     assert_eq!(bytes.len(), 99_999);

@@ -66,7 +66,7 @@ fn bytes_are_dumped_in_hex_up_to_a_limit() {
                 00000010  0a 1b ff                                         |...|";
     assert_eq!(HexDump(b"0123456789abcdef\n\x1b\xff").to_string(), dump);
     logged();
-    let channel = EmbeddedChannel::new(pipeline![LoggingHandler::new().with_max_shown(19)]);
+    let channel = EmbeddedChannel::new(pipeline![LoggingHandler::new().max_shown(19)]);
     channel.write_inbound(b"0123456789abcdef\n\x1b\xffmore");
     assert_eq!(logged()[3], format!("READ 23 bytes\n{dump} ..."));
 }
@@ -83,7 +83,7 @@ fn a_peer_cannot_forge_a_line_of_the_log() {
     }
 
     logged();
-    let (before, after) = (LoggingHandler::new().with_max_shown(8), LoggingHandler::new());
+    let (before, after) = (LoggingHandler::new().max_shown(8), LoggingHandler::new());
     let channel = EmbeddedChannel::new(pipeline![LineCodec::new(80), before, Reject, after]);
     channel.write_inbound("a\r\x1b[2JERROR\n");
     let log = logged();
@@ -103,7 +103,7 @@ fn nothing_is_formatted_while_the_level_is_off() {
     }
 
     logged();
-    let quiet = Slot::new(LoggingHandler::new().with_level(Level::TRACE));
+    let quiet = Slot::new(LoggingHandler::new().level(Level::TRACE));
     let channel = EmbeddedLoop::new().message_channel::<Unprintable, u8, _>(pipeline![quiet]);
     channel.write_inbound(Unprintable);
     assert!(channel.read_inbound().is_some());
@@ -123,7 +123,7 @@ fn on_a_listener_it_logs_the_bind_and_each_connection() {
 
     logged();
     let bootstrap =
-        ServerBootstrap::new().pipeline(|| pipeline![LoggingHandler::new().with_level(Level::INFO)]);
+        ServerBootstrap::new().listener_pipeline(|| pipeline![LoggingHandler::new().level(Level::INFO)]);
     let server = TestServer::bind(bootstrap.child_pipeline(|| pipeline![Close]));
     let client = server.connect();
     netwright_tests::read_all(&client);

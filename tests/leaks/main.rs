@@ -163,7 +163,8 @@ fn a_listener_that_runs_out_of_descriptors_stays_open_and_then_takes_its_backlog
     }
 
     let (_turn, (seen, errors)) = (take_turn(), mpsc::channel());
-    let subject = Subject::start(ServerBootstrap::new().pipeline(move || pipeline![Witness(seen.clone())]));
+    let subject =
+        Subject::start(ServerBootstrap::new().listener_pipeline(move || pipeline![Witness(seen.clone())]));
     let peers = [(); 3].map(|()| Socket::new(Domain::IPV4, Type::STREAM, None).unwrap());
     let limit = descriptors::set_limit(128);
     let hogs: Vec<_> = (0..128).map_while(|_| File::open("/dev/null").ok()).collect();

@@ -116,7 +116,7 @@ fn a_long_header_is_refused_before_it_has_all_come() {
     assert_eq!(failure_of(&[b"PROXY ", &[b'1'; 101][..]].concat()), ProxyError::TooLong { limit: 107 });
     assert_eq!(failure_of(&v2(0x20, 0, &[&[0; 8177]])[..16]), ProxyError::TooLong { limit: 8192 });
     assert_eq!(required().send(&v2(0x20, 0, &[&[0; 8176]])).active.len(), 1);
-    let roomy = Connection::new(ProxyProtocol::required().max_len(9000));
+    let roomy = Connection::new(ProxyProtocol::required().max_header_size(9000));
     assert_eq!(roomy.send(&v2(0x20, 0, &[&[0; 8177]])).active.len(), 1);
 }
 

@@ -72,7 +72,7 @@ pub fn serve() {
         .group(&group, &group)
         // Keeps the kernel from absorbing all that a slow reader leaves.
         .child_option(SocketOption::SendBufferSize(128 << 10))
-        .child_pipeline(|| pipeline![LengthFieldCodec::u32().with_max_frame(1 << 20), Echo]);
+        .child_pipeline(|| pipeline![LengthFieldCodec::u32().max_frame_size(1 << 20), Echo]);
     println!("{}", bootstrap.bind("127.0.0.1:0").wait().unwrap().local_addr());
     for _ in std::io::stdin().lines() {
         let stats = group.next().stats().wait().unwrap();

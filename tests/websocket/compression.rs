@@ -113,7 +113,7 @@ fn only_a_messages_first_frame_is_marked() {
 
 #[test]
 fn the_limit_applies_to_the_inflated_size() {
-    let (config, mut rng) = (config().max_message(1000), fastrand::Rng::with_seed(2));
+    let (config, mut rng) = (config().max_message_size(1000), fastrand::Rng::with_seed(2));
     let noise: Vec<u8> = (0..1000).map(|_| rng.u8(..)).collect();
     assert!(deflated(&noise).len() > 1000);
     let input = [noise.clone(), vec![0; 1000], vec![0; 1001]]
@@ -129,7 +129,7 @@ fn the_limit_applies_to_the_inflated_size() {
 
 #[test]
 fn blocks_that_hold_nothing_cannot_go_on_for_ever() {
-    let config = config().max_message(1000);
+    let config = config().max_message_size(1000);
     let empty_blocks = [masked(RSV1 | TEXT, ""), masked(MORE, b"\0\0\0\xff\xff").repeat(500)];
     fed(|| offered(&config, ""), &empty_blocks).assert_failed(WebSocketError::TooLarge { limit: 1000 }, 1009);
     assert!(matches!(read(&[masked(WHOLE, b"\x03\x00".repeat(17))]).fault, Some(WebSocketError::Inflate(_))));

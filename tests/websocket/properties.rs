@@ -71,7 +71,7 @@ fn damaged_input_never_panics_and_ends_the_same_at_any_cut() {
     for seed in 0..600 {
         let rng = &mut Rng::with_seed(seed);
         let config =
-            WebSocketConfig::new().deflate(DeflateConfig::new()).max_message(150).reassemble(rng.bool());
+            WebSocketConfig::new().deflate(DeflateConfig::new()).max_message_size(150).reassemble(rng.bool());
         let mut wire: Vec<u8> = (0..4).flat_map(|_| framed(rng, &text("aé€😀 and more"))).collect();
         for _ in 0..rng.usize(1..4) {
             let at = rng.usize(..wire.len());

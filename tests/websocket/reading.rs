@@ -48,7 +48,7 @@ fn joins_fragments_around_control_frames() {
 
 #[test]
 fn delivers_fragments_as_whole_characters_when_asked() {
-    let config = WebSocketConfig::new().reassemble(false).max_message(4);
+    let config = WebSocketConfig::new().reassemble(false).max_message_size(4);
     let input = [
         masked(TEXT, b"ab\xe2"),
         masked(MORE, b"\x82"),
@@ -156,7 +156,7 @@ fn the_default_limit_is_16_mib_and_is_applied_to_the_header() {
 
 #[test]
 fn the_limit_counts_all_fragments() {
-    let config = WebSocketConfig::new().max_message(4);
+    let config = WebSocketConfig::new().max_message_size(4);
     let fits = [masked(TEXT, "ab"), masked(FIN | MORE, "cd"), masked(FIN | TEXT, "efgh")];
     assert_eq!(fed(|| server(&config), &fits).messages, [text("abcd"), text("efgh")]);
     for over in [vec![masked(TEXT, "ab"), masked(MORE, "cde")], vec![masked(FIN | TEXT, "abcde")]] {

@@ -113,7 +113,7 @@ impl<P> ServerBootstrap<P> {
     }
 
     /// Gives the listener stages of its own. They see each [`Accepted`] connection before it gets a channel.
-    pub fn pipeline<L>(mut self, make: impl Fn() -> L + Send + Sync + 'static) -> Self
+    pub fn listener_pipeline<L>(mut self, make: impl Fn() -> L + Send + Sync + 'static) -> Self
     where
         L: FitsSocket<Accepted, Nothing, Stage: Stage<Fires = Accepted>>,
     {

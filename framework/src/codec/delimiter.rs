@@ -63,7 +63,7 @@ impl DelimiterCodec {
     /// Whether decoded frames lose their delimiter, as they do by default. If they keep it, a written frame
     /// may end in its own.
     #[must_use]
-    pub fn with_strip(mut self, strip: bool) -> Self {
+    pub fn strip(mut self, strip: bool) -> Self {
         self.frames.strip = strip;
         self
     }
@@ -71,14 +71,14 @@ impl DelimiterCodec {
     /// Whether [`FrameError::NoTerminator`] is raised as soon as a frame passes the limit, as by default, or
     /// [`FrameError::TooLong`] at the frame's end, with its size.
     #[must_use]
-    pub fn with_fail_fast(mut self, fail_fast: bool) -> Self {
+    pub fn fail_fast(mut self, fail_fast: bool) -> Self {
         self.frames.fail_fast = fail_fast;
         self
     }
 
     /// Delivers a last frame with no delimiter when the peer ends its output. By default it is dropped.
     #[must_use]
-    pub fn with_unterminated_last(mut self, deliver: bool) -> Self {
+    pub fn unterminated_last(mut self, deliver: bool) -> Self {
         self.frames.ends_at_eof = deliver;
         self
     }

@@ -25,7 +25,7 @@ impl LineCodec {
 
     /// Ends written lines with CRLF, as SMTP and its like need, instead of LF.
     #[must_use]
-    pub const fn with_crlf(mut self, crlf: bool) -> Self {
+    pub const fn crlf(mut self, crlf: bool) -> Self {
         self.crlf = crlf;
         self
     }
@@ -33,7 +33,7 @@ impl LineCodec {
     /// Whether decoded lines lose their line end, as they do by default. If they keep it, a written line
     /// may end in its own.
     #[must_use]
-    pub const fn with_strip(mut self, strip: bool) -> Self {
+    pub const fn strip(mut self, strip: bool) -> Self {
         self.lines.strip = strip;
         self
     }
@@ -41,7 +41,7 @@ impl LineCodec {
     /// Raises [`FrameError::NoTerminator`] as soon as a line passes the limit. By default
     /// [`FrameError::TooLong`] is raised at the line's end, with its size.
     #[must_use]
-    pub const fn with_fail_fast(mut self, fail_fast: bool) -> Self {
+    pub const fn fail_fast(mut self, fail_fast: bool) -> Self {
         self.lines.fail_fast = fail_fast;
         self
     }
@@ -49,7 +49,7 @@ impl LineCodec {
     /// Whether a last line with no line end is delivered, as it is by default. Turn this off where half a
     /// command must never run.
     #[must_use]
-    pub const fn with_unterminated_last(mut self, deliver: bool) -> Self {
+    pub const fn unterminated_last(mut self, deliver: bool) -> Self {
         self.lines.ends_at_eof = deliver;
         self
     }

@@ -46,7 +46,7 @@ impl ZlibDecoder {
 
     /// Fails with [`CompressionError::TooLarge`] once the stream goes past `bytes` of output.
     #[must_use]
-    pub fn max_total(mut self, bytes: u64) -> Self {
+    pub fn max_total_size(mut self, bytes: u64) -> Self {
         self.max_total = bytes;
         self
     }

@@ -18,7 +18,7 @@ pub enum CompressionError {
     /// More input follows a zlib or raw stream.
     #[error("more bytes follow the end of the {0} stream")]
     TrailingBytes(Format),
-    /// The stream inflates to more than [`ZlibDecoder::max_total`](super::ZlibDecoder::max_total).
+    /// The stream inflates to more than [`ZlibDecoder::max_total_size`](super::ZlibDecoder::max_total_size).
     #[error("the stream inflates to more than the limit of {limit} bytes")]
     TooLarge {
         /// The limit.

@@ -43,14 +43,14 @@ impl<In: 'static, Out: 'static> LoggingHandler<In, Out> {
 
     /// The level to log at.
     #[must_use]
-    pub fn with_level(mut self, level: Level) -> Self {
+    pub fn level(mut self, level: Level) -> Self {
         self.level = level;
         self
     }
 
     /// How many bytes of each message to show.
     #[must_use]
-    pub fn with_max_shown(mut self, bytes: usize) -> Self {
+    pub fn max_shown(mut self, bytes: usize) -> Self {
         self.max_shown = bytes;
         self
     }

@@ -75,7 +75,7 @@ impl ProxyProtocol {
 
     /// The longest header, in bytes. The default is 8 KiB. Version 1 is never longer than 107.
     #[must_use]
-    pub fn max_len(mut self, bytes: usize) -> Self {
+    pub fn max_header_size(mut self, bytes: usize) -> Self {
         Arc::make_mut(&mut self.settings).max_len = bytes;
         self
     }

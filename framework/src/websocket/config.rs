@@ -11,7 +11,7 @@ pub struct WebSocketConfig(pub(super) Arc<Settings>);
 
 #[derive(Debug, Clone)]
 pub(super) struct Settings {
-    pub max_message: usize,
+    pub max_message_size: usize,
     pub reassemble: bool,
     pub deliver_pings: bool,
     pub close_timeout: Duration,
@@ -30,7 +30,7 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            max_message: 16 << 20,
+            max_message_size: 16 << 20,
             reassemble: true,
             deliver_pings: false,
             close_timeout: Duration::from_secs(5),
@@ -55,12 +55,12 @@ impl WebSocketConfig {
 
     /// The largest message that is read, after inflating. A larger one closes with 1009. 16 MiB.
     #[must_use]
-    pub fn max_message(self, bytes: usize) -> Self {
-        self.with(|settings| settings.max_message = bytes)
+    pub fn max_message_size(self, bytes: usize) -> Self {
+        self.with(|settings| settings.max_message_size = bytes)
     }
 
     /// Whether a fragmented message is read as one. If not, each frame is a fragment, and
-    /// [`max_message`](Self::max_message) limits each by itself. On.
+    /// [`max_message_size`](Self::max_message_size) limits each by itself. On.
     #[must_use]
     pub fn reassemble(self, on: bool) -> Self {
         self.with(|settings| settings.reassemble = on)

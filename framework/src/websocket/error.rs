@@ -11,7 +11,7 @@ use std::time::Duration;
 #[non_exhaustive]
 pub enum WebSocketError {
     /// A message, as announced or as inflated, is over the limit.
-    #[error("a WebSocket message is over the limit of {limit} bytes (max_message)")]
+    #[error("a WebSocket message is over the limit of {limit} bytes (max_message_size)")]
     TooLarge {
         /// The setting.
         limit: usize,

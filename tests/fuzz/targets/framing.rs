@@ -15,13 +15,13 @@ fn run([codec, bits, max, more @ ..]: Settings, reads: &[&[u8]]) -> String {
     }
     match codec % 8 {
         0 => {
-            let codec = LineCodec::new(max).with_strip(strip);
-            through!(codec.with_fail_fast(fail_fast).with_unterminated_last(last))
+            let codec = LineCodec::new(max).strip(strip);
+            through!(codec.fail_fast(fail_fast).unterminated_last(last))
         }
         1 => {
             let delimiters = more.split(|&byte| byte == b',').filter(|it| !it.is_empty());
             let Ok(codec) = DelimiterCodec::new(max, delimiters) else { return String::new() };
-            through!(codec.with_strip(strip).with_fail_fast(fail_fast).with_unterminated_last(last))
+            through!(codec.strip(strip).fail_fast(fail_fast).unterminated_last(last))
         }
         2 => {
             let [width, offset, stripped, adjustment, shift, ..] = more;
@@ -34,10 +34,10 @@ fn run([codec, bits, max, more @ ..]: Settings, reads: &[&[u8]]) -> String {
             };
             if !plain {
                 let adjustment = i32::from(adjustment.cast_signed()) << (shift % 25);
-                codec = codec.with_offset(offset.into()).with_strip(stripped.into());
-                codec = codec.with_adjustment(adjustment).with_little_endian(little_endian);
+                codec = codec.offset(offset.into()).strip(stripped.into());
+                codec = codec.adjustment(adjustment).little_endian(little_endian);
             }
-            through!(codec.with_max_frame(max).with_fail_fast(fail_fast))
+            through!(codec.max_frame_size(max).fail_fast(fail_fast))
         }
         3 => through!(VarintLengthCodec::new(max)),
         4 => through!(FixedLengthCodec::new(max).unwrap()),

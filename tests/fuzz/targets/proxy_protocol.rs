@@ -26,6 +26,7 @@ fn run([bits, max, ..]: Settings, reads: &[&[u8]]) -> (String, (Vec<u8>, Vec<Str
     let ([optional, ..], trusted) = (flags(bits), ["10.0.0.0/8".parse().unwrap()]);
     let stage = if optional { ProxyProtocol::optional(trusted) } else { ProxyProtocol::required() };
     let (on, seen) = (EmbeddedLoop::new().peer_addr(([10, 0, 0, 1], 1).into()), Rc::default());
-    let rest = stream(&on.channel(pipeline![stage.max_len(limit(max)), Witness(Rc::clone(&seen))]), reads);
+    let rest =
+        stream(&on.channel(pipeline![stage.max_header_size(limit(max)), Witness(Rc::clone(&seen))]), reads);
     (seen.take(), rest)
 }

@@ -19,7 +19,8 @@ impl Upgrade {
 
 fn run([bits, max, ..]: Settings, reads: &[&[u8]]) -> String {
     let [is_client, compressed, reassemble, pings, takeover, ..] = flags(bits);
-    let config = WebSocketConfig::new().max_message(limit(max)).reassemble(reassemble).deliver_pings(pings);
+    let config =
+        WebSocketConfig::new().max_message_size(limit(max)).reassemble(reassemble).deliver_pings(pings);
     if !compressed {
         let codec = if is_client { WebSocketCodec::client(&config) } else { WebSocketCodec::server(&config) };
         return outcome(&EmbeddedChannel::new(pipeline![codec]), reads);

@@ -19,7 +19,7 @@ const NEVER_COMPACTED: usize = 128;
 /// on its thread; convert it to [`Bytes`](bytes::Bytes) to send it to another.
 ///
 /// A small part of a read buffer keeps all of it alive. So once a thread's read buffers exceed its
-/// [pin budget](super::PoolConfig::with_pin_budget), parts under an eighth of a new one are copied instead.
+/// [pin budget](super::PoolConfig::pin_budget), parts under an eighth of a new one are copied instead.
 ///
 /// ```
 /// use netwright::buffer::ByteBuf;

@@ -161,7 +161,7 @@ impl State {
     pub(super) fn count_read_buffer(&mut self, header: &Header) -> bool {
         header.is_read_buffer.set(true);
         self.issued.read_buffer_bytes += header.capacity;
-        self.issued.read_buffer_bytes > self.config.pin_budget()
+        self.issued.read_buffer_bytes > self.config.pin_budget
     }
 
     pub(super) fn count_export(&mut self, header: &Header) {

@@ -9,7 +9,7 @@ const MAX_CHUNK_SIZE: usize = 1 << 30;
 /// ```
 /// use netwright::buffer::PoolConfig;
 ///
-/// let config = PoolConfig::new(8192, 9)?.with_pin_budget(1 << 20);
+/// let config = PoolConfig::new(8192, 9)?.pin_budget(1 << 20);
 /// assert_eq!(config.chunk_size(), 4 << 20);
 /// # Ok::<(), netwright::buffer::BufferError>(())
 /// ```
@@ -17,7 +17,7 @@ const MAX_CHUNK_SIZE: usize = 1 << 30;
 pub struct PoolConfig {
     page_size: usize,
     max_order: u8,
-    pin_budget: usize,
+    pub(super) pin_budget: usize,
 }
 
 impl Default for PoolConfig {
@@ -48,7 +48,7 @@ impl PoolConfig {
 
     /// Sets how many bytes of read buffers small frames may keep alive before such frames are copied out.
     #[must_use]
-    pub fn with_pin_budget(self, bytes: usize) -> Self {
+    pub fn pin_budget(self, bytes: usize) -> Self {
         Self { pin_budget: bytes, ..self }
     }
 
@@ -65,10 +65,5 @@ impl PoolConfig {
     /// The size of a chunk in bytes. Larger buffers are not pooled.
     pub fn chunk_size(&self) -> usize {
         self.page_size << self.max_order
-    }
-
-    /// See [`with_pin_budget`](Self::with_pin_budget).
-    pub fn pin_budget(&self) -> usize {
-        self.pin_budget
     }
 }

@@ -20,7 +20,7 @@ use crate::{Result, handler};
 /// use netwright::{codec::LengthFieldCodec, prelude::*};
 ///
 /// // A type byte, then a 16-bit length that counts the whole frame.
-/// let codec = LengthFieldCodec::u16().with_offset(1).with_adjustment(-3).with_strip(3);
+/// let codec = LengthFieldCodec::u16().offset(1).adjustment(-3).strip(3);
 /// let channel = EmbeddedChannel::new(pipeline![codec]);
 /// channel.write_inbound(&b"\xCA\x00\x05hi"[..]);
 /// assert_eq!(channel.read_inbound().unwrap(), "hi");
@@ -74,40 +74,40 @@ impl LengthFieldCodec {
     ///
     /// If not even the header fits, adding the stage fails with [`FrameError::InvalidSetting`].
     #[must_use]
-    pub fn with_max_frame(self, bytes: usize) -> Self {
+    pub fn max_frame_size(self, bytes: usize) -> Self {
         self.changed(|codec| codec.max_frame = bytes.try_into().unwrap_or(u32::MAX))
     }
 
-    /// How many bytes come before the field. This changes nothing about [what is stripped](Self::with_strip),
+    /// How many bytes come before the field. This changes nothing about [what is stripped](Self::strip),
     /// so set that too.
     #[must_use]
-    pub fn with_offset(self, bytes: u16) -> Self {
+    pub fn offset(self, bytes: u16) -> Self {
         self.changed(|codec| codec.layout.offset = bytes)
     }
 
     /// What to add to the field's value to get the number of bytes after the field. If the field counts
     /// itself, that is minus its width.
     #[must_use]
-    pub fn with_adjustment(self, bytes: i32) -> Self {
+    pub fn adjustment(self, bytes: i32) -> Self {
         self.changed(|codec| codec.layout.adjustment = bytes)
     }
 
     /// How many bytes to drop from the front of each decoded frame: by default, the field's width.
     #[must_use]
-    pub fn with_strip(self, bytes: u16) -> Self {
+    pub fn strip(self, bytes: u16) -> Self {
         self.changed(|codec| codec.strip = bytes)
     }
 
     /// Whether the field's low byte comes first.
     #[must_use]
-    pub fn with_little_endian(self, little_endian: bool) -> Self {
+    pub fn little_endian(self, little_endian: bool) -> Self {
         self.changed(|codec| codec.layout.little_endian = little_endian)
     }
 
     /// Whether [`FrameError::TooLong`] is raised on seeing the header, as by default, or after the frame's
     /// last byte.
     #[must_use]
-    pub fn with_fail_fast(self, fail_fast: bool) -> Self {
+    pub fn fail_fast(self, fail_fast: bool) -> Self {
         self.changed(|codec| codec.fail_fast = fail_fast)
     }
 

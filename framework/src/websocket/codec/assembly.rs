@@ -50,7 +50,7 @@ impl Assembly {
             (false, true) => return Err(WebSocketError::UnexpectedContinuation),
             (false, false) => {}
         }
-        let limit = settings.max_message;
+        let limit = settings.max_message_size;
         // Deflate makes some data longer.
         let slack = if self.first & COMPRESSED != 0 { limit / 4 + 1024 } else { 0 };
         self.announced = self.announced.saturating_add(frame.len);
@@ -85,7 +85,12 @@ impl Assembly {
         let known = self.gathered.len();
         let content = match deflate.filter(|_| compressed) {
             Some(deflate) => {
-                deflate.inflater.inflate(&input[fresh], last, &mut self.gathered, settings.max_message)?;
+                deflate.inflater.inflate(
+                    &input[fresh],
+                    last,
+                    &mut self.gathered,
+                    settings.max_message_size,
+                )?;
                 &self.gathered[known..]
             }
             None => &input[fresh],

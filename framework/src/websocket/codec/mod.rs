@@ -91,7 +91,7 @@ impl WebSocketCodec {
             && let Ok(Some(header)) = Header::parse(input, self.role)
             && (header.first == FIN | TEXT || header.first == FIN | BINARY)
             && header.is_whole_in(input)
-            && header.len <= self.config.0.max_message
+            && header.len <= self.config.0.max_message_size
         {
             let payload = header.take_payload(input);
             if header.first == FIN | BINARY {

@@ -54,7 +54,7 @@ fn kept_frames_pin_no_more_than_the_budget() {
             ByteBuf::take(&mut read)
         },
     ];
-    configure(PoolConfig::default().with_pin_budget(BUDGET));
+    configure(PoolConfig::default().pin_budget(BUDGET));
     let bound = |kept: &[ByteBuf]| {
         assert!(kept.iter().all(|frame| frame == &[b'x'; 32]));
         assert_eq!(pool_stats().read_buffer_bytes, BUDGET);
