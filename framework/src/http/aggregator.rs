@@ -3,6 +3,7 @@
 use super::wire::Facts;
 use super::{Headers, HttpError, Message, Part, Refuse};
 use crate::prelude::*;
+use std::num::NonZeroUsize;
 
 /// Turns [`Part`]s into whole requests or responses, whichever the codec before it reads.
 ///
@@ -10,26 +11,27 @@ use crate::prelude::*;
 /// client raises [`HttpError::BodyTooLarge`] and closes. The fields stay as they were sent.
 #[derive(Debug)]
 pub struct HttpAggregator<M> {
-    limit: usize,
+    /// One past the most bytes allowed: never being zero saves a word in every connection.
+    too_large: NonZeroUsize,
     partial: Option<M>,
 }
 
 impl<M: Message> HttpAggregator<M> {
     /// An aggregator of bodies of up to 1 MiB.
     pub fn new() -> Self {
-        Self { limit: 1 << 20, partial: None }
+        Self { too_large: NonZeroUsize::MIN, partial: None }.max_body_size(1 << 20)
     }
 
     /// The most bytes in a body.
     #[must_use]
     pub fn max_body_size(mut self, bytes: usize) -> Self {
-        self.limit = bytes;
+        self.too_large = NonZeroUsize::MIN.saturating_add(bytes);
         self
     }
 
     #[inline(always)]
     fn admits(&mut self, ctx: &mut Context<Self>, size: u64) -> bool {
-        let fits = size <= self.limit as u64;
+        let fits = size < self.too_large.get() as u64;
         if !fits {
             self.refuse(ctx);
         }
@@ -39,7 +41,7 @@ impl<M: Message> HttpAggregator<M> {
     #[cold]
     fn refuse(&mut self, ctx: &mut Context<Self>) {
         self.partial = None;
-        ctx.user_outbound_event(Refuse(HttpError::BodyTooLarge { limit: self.limit }));
+        ctx.user_outbound_event(Refuse(HttpError::BodyTooLarge { limit: self.too_large.get() - 1 }));
     }
 
     #[inline(never)]

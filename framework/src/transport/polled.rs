@@ -13,11 +13,15 @@ pub(super) struct Polled {
     polled: bool,
     /// `SO_LINGER` is set, so closing may block.
     slow_to_close: bool,
+    /// The peer's FIN or a reset has been hinted at, and may hide behind a short read.
+    pub hung_up: bool,
+    /// A write met a reset, which reads will mistake for a clean EOF.
+    pub reset: bool,
 }
 
 impl Polled {
     pub fn unregistered(socket: Socket, slow_to_close: bool) -> Self {
-        Self { socket: Some(socket), polled: false, slow_to_close }
+        Self { socket: Some(socket), slow_to_close, ..Self::default() }
     }
 
     /// Takes a new socket, and polls it if the channel is registered.

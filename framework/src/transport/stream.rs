@@ -22,10 +22,6 @@ const MAX_WRITE: usize = i32::MAX as usize;
 pub(crate) struct Stream {
     socket: Polled,
     read_size: ReadSize,
-    /// The peer's FIN or a reset has been hinted at, and may hide behind a short read.
-    hung_up: bool,
-    /// A write met a reset, which reads will mistake for a clean EOF.
-    reset: bool,
     /// Present until a client has connected.
     dial: Option<Box<Dial>>,
     permit: Option<Permit>,
@@ -34,7 +30,7 @@ pub(crate) struct Stream {
 impl Stream {
     pub(super) fn accepted(socket: Polled, permit: Option<Permit>, config: &ChannelConfig) -> Self {
         let read_size = ReadSize::new(&config.read_sizes);
-        Self { socket, read_size, hung_up: false, reset: false, dial: None, permit }
+        Self { socket, read_size, dial: None, permit }
     }
 
     pub fn client(dial: Dial, config: &ChannelConfig) -> Self {
@@ -48,7 +44,6 @@ impl Stream {
             self.dial = None;
         } else {
             self.socket.close(core);
-            self.hung_up = false;
         }
         core.opened(result);
     }
@@ -61,7 +56,7 @@ impl Stream {
 impl Transport for Stream {
     #[inline]
     fn on_ready(&mut self, core: &Core, readiness: Readiness) {
-        self.hung_up |= readiness.contains(Readiness::HANGUP);
+        self.socket.hung_up |= readiness.contains(Readiness::HANGUP);
         if self.dial.is_some() && !readiness.is_empty() {
             self.dialled(core, |dial, socket| dial.check(core, socket.get()?));
         }
@@ -94,7 +89,7 @@ impl Transport for Stream {
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => Sent::Blocked,
             Err(error) => {
-                self.reset |= error.kind() == ErrorKind::ConnectionReset;
+                self.socket.reset |= error.kind() == ErrorKind::ConnectionReset;
                 Sent::Failed(ChannelError::Write(error).into())
             }
         }
@@ -150,12 +145,12 @@ impl Port for Stream {
         buf.reserve_for_read(self.read_size.guess(&core.config().read_sizes), expected);
         match sys::recv(socket, buf) {
             Ok((0, _)) => core.input_ended(
-                self.reset.then(|| ChannelError::Read(ErrorKind::ConnectionReset.into()).into()),
+                self.socket.reset.then(|| ChannelError::Read(ErrorKind::ConnectionReset.into()).into()),
             ),
             Ok((read, room)) => {
                 self.read_size.record(read);
                 core.did_read(read, read == room);
-                if read < room && sys::SHORT_READ_DRAINS && !self.hung_up {
+                if read < room && sys::SHORT_READ_DRAINS && !self.socket.hung_up {
                     core.read_blocked();
                 }
                 return true;

@@ -27,7 +27,7 @@ use super::head::Pipe;
 use super::{AnyChannel, ChannelConfig, ChannelId, Role, Setup};
 use crate::Result;
 use crate::buffer::OutBuf;
-use crate::executor::{Executor, Key, TimerKey};
+use crate::executor::{Executor, Key};
 use crate::pipeline::SkipFlags;
 use crate::pipeline::event::Event;
 use crate::pipeline::op::{MessageType, StageId};
@@ -38,8 +38,6 @@ use std::net::SocketAddr;
 use std::os::fd::RawFd;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
-
-type StageTimers = RefCell<Vec<(StageId, TimerKey)>>;
 
 /// A channel's state.
 pub struct Core {
@@ -66,7 +64,7 @@ pub struct Core {
     accepts: Cell<MessageType>,
     last_stage_id: Cell<u32>,
     rare: RefCell<Option<Box<Rare>>>,
-    timers: OnceCell<Box<StageTimers>>,
+    timers: Cell<tasks::StageTimers>,
 
     id: ChannelId,
     key: Key,

@@ -41,7 +41,7 @@ impl Core {
                 accepts: Cell::new(MessageType::of::<()>()),
                 last_stage_id: Cell::new(0),
                 rare: RefCell::new(None),
-                timers: OnceCell::new(),
+                timers: Cell::default(),
                 id: ChannelId::next(),
                 key,
                 fd: Cell::new(NO_FD),

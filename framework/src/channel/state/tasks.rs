@@ -3,7 +3,7 @@
 use super::Core;
 use crate::channel::handle::Reply;
 use crate::channel::head::Pipe;
-use crate::executor::TimerKey;
+use crate::executor::{Executor, TimerKey};
 use crate::pipeline::describe::short_name;
 use crate::pipeline::op::{Op, StageCall, StageId, Target};
 use crate::pipeline::{Context, Handler, PipelineError};
@@ -49,6 +49,48 @@ impl TaskHandle {
     }
 }
 
+type OwnedTimer = (StageId, TimerKey);
+
+/// The timers that a channel's stages have set. Spent ones are swept out only when room is needed, so
+/// that firing and cancelling never search. An idle connection usually has one, which costs no allocation.
+#[derive(Default)]
+pub(super) enum StageTimers {
+    #[default]
+    None,
+    One(OwnedTimer),
+    #[expect(clippy::box_collection, reason = "a `Vec` here would add a word to every channel")]
+    Many(Box<Vec<OwnedTimer>>),
+}
+
+impl StageTimers {
+    fn with(self, timer: OwnedTimer, executor: &Executor) -> Self {
+        match self {
+            Self::One(first) if executor.is_pending(first.1) => Self::Many(Box::new(vec![first, timer])),
+            Self::None | Self::One(_) => Self::One(timer),
+            Self::Many(mut timers) => {
+                if timers.len() == timers.capacity() {
+                    timers.retain(|&(_, timer)| executor.is_pending(timer));
+                    let live = timers.len();
+                    timers.reserve_exact(live + 1);
+                }
+                timers.push(timer);
+                Self::Many(timers)
+            }
+        }
+    }
+
+    /// The timers of the stages that are `owned`, and the rest.
+    fn split(self, owned: impl Fn(StageId) -> bool) -> (Vec<OwnedTimer>, Self) {
+        match self {
+            Self::One(timer) if owned(timer.0) => (vec![timer], Self::None),
+            Self::Many(mut timers) => {
+                (timers.extract_if(.., |timer| owned(timer.0)).collect(), Self::Many(timers))
+            }
+            kept => (Vec::new(), kept),
+        }
+    }
+}
+
 impl Core {
     pub(crate) fn schedule_for(
         &self,
@@ -57,14 +99,7 @@ impl Core {
         task: impl FnOnce() + 'static,
     ) -> TaskHandle {
         let timer = self.executor.schedule(delay, |_| task());
-        let mut timers = self.timers.get_or_init(Box::default).borrow_mut();
-        // Spent timers are swept out only when the list is full, so that firing and cancelling never search it.
-        if timers.len() == timers.capacity() {
-            timers.retain(|&(_, timer)| self.executor.is_pending(timer));
-            let live = timers.len();
-            timers.reserve_exact(live + 1);
-        }
-        timers.push((stage, timer));
+        self.timers.set(self.timers.take().with((stage, timer), &self.executor));
         TaskHandle { core: self.downgrade(), task: TaskId::Timer(timer) }
     }
 
@@ -98,10 +133,9 @@ impl Core {
     }
 
     pub(super) fn cancel_tasks(&self, owned: impl Fn(StageId) -> bool) {
-        if let Some(timers) = self.timers.get() {
-            let gone: Vec<_> = timers.borrow_mut().extract_if(.., |(stage, _)| owned(*stage)).collect();
-            gone.into_iter().for_each(|(_, timer)| _ = self.executor.cancel(timer));
-        }
+        let (gone, kept) = self.timers.take().split(&owned);
+        self.timers.set(kept);
+        gone.into_iter().for_each(|(_, timer)| _ = self.executor.cancel(timer));
         let gone: Option<Vec<_>> = self
             .existing_rare()
             .map(|mut rare| rare.futures.extract_if(.., |_, (stage, _)| owned(*stage)).collect());

@@ -29,8 +29,15 @@ pub struct HttpServerCodec {
     unanswered: Unanswered,
     output: BodyWriter,
     timeouts: Timeouts,
-    /// Why the request after the unanswered ones is refused.
-    refusal: Option<Box<HttpError>>,
+    ending: Option<Box<Ending>>,
+}
+
+/// What only a connection on its way to closing needs.
+#[derive(Debug, Default)]
+struct Ending {
+    /// Answered once the earlier requests have been.
+    refusal: Option<HttpError>,
+    /// Held while the last requests are answered.
     keep_open: Option<KeepOpen>,
 }
 
@@ -87,8 +94,7 @@ impl HttpServerCodec {
             unanswered: Unanswered::new(),
             output: BodyWriter::Idle,
             timeouts: Timeouts::new(),
-            refusal: None,
-            keep_open: None,
+            ending: None,
         }
     }
 
@@ -150,11 +156,11 @@ impl HttpServerCodec {
         } else {
             return;
         }
-        self.keep_open = Some(ctx.keep_open());
+        self.ending.get_or_insert_default().keep_open = Some(ctx.keep_open());
     }
 
     fn shut(&mut self, ctx: &mut Context<Self>) {
-        (self.input, self.flags, self.keep_open) = (Input::Ignored, Flags::CLOSED, None);
+        (self.input, self.flags, self.ending) = (Input::Ignored, Flags::CLOSED, None);
         ctx.resume_input();
         ctx.close();
     }

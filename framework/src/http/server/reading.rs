@@ -158,7 +158,8 @@ impl HttpServerCodec {
     #[cold]
     pub(super) fn refuse_next(&mut self, ctx: &mut Context<Self>, error: HttpError) {
         self.flags = self.flags & (Flags::CLOSE_AFTER | Flags::SUSPENDED) | Flags::REFUSING;
-        (self.input, self.refusal) = (Input::Ignored, Some(Box::new(error)));
+        self.input = Input::Ignored;
+        self.ending.get_or_insert_default().refusal = Some(error);
         if !self.is_answering() {
             self.write_apart(ctx, Self::end_response);
         }

@@ -1,7 +1,8 @@
 //! What a response needs to know of its request, for each request in the pipeline.
 
 /// A queue of two bits for each request, with the oldest lowest.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
+#[repr(Rust, packed(2))] // Every idle connection holds one.
 pub struct Unanswered {
     heads: u64,
     legacy: u64,

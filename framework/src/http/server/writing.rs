@@ -170,7 +170,7 @@ impl HttpServerCodec {
         if newest {
             self.flags -= Flags::SWITCH | Flags::CONTINUE;
             if switches {
-                (self.input, self.keep_open) = (Input::Switched, None);
+                (self.input, self.ending) = (Input::Switched, None);
             } else if self.input == Input::Undecided {
                 self.end_request();
             }
@@ -191,9 +191,9 @@ impl HttpServerCodec {
         let done = self.unanswered.is_empty();
         if self.flags.contains(Flags::CLOSE_AFTER) || done && self.flags.contains(Flags::LAST) {
             self.shut(ctx);
-        } else if let Some(error) = self.refusal.take_if(|_| done) {
+        } else if let Some(error) = self.ending.as_mut().and_then(|ending| ending.refusal.take_if(|_| done)) {
             put_last_word(ctx, out, error.status());
-            ctx.fire_exception_caught(*error);
+            ctx.fire_exception_caught(error);
             self.shut(ctx);
         } else {
             self.put_continue_if_due(ctx, out);

@@ -18,7 +18,8 @@ enum Expecting {
     Trailers,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy)]
+#[repr(Rust, packed(2))] // Every idle connection holds one.
 pub struct BodyReader {
     /// The bytes left in the body or chunk. In a size line or the trailers, the bytes already searched.
     count: u64,
