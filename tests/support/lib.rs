@@ -1,6 +1,8 @@
 //! Shared by the integration tests.
 
 mod example;
+#[cfg(doctest)]
+mod manual;
 mod net;
 
 pub use example::{Example, example_command};
