@@ -1,4 +1,8 @@
 //! Starting servers and clients.
+//!
+//! A bootstrap joins event loops, settings and a closure that builds each channel's pipeline.
+//! [`ServerBootstrap`] binds a listener and gives a [`Server`]; [`Bootstrap`] connects and gives a
+//! [`Channel`](crate::channel::Channel). With the feature `udp`, `DatagramBootstrap` does either for UDP.
 
 mod client;
 mod common;

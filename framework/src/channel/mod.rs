@@ -1,6 +1,8 @@
-//! Channels: their handles and settings, and the state machine that runs a pipeline over a transport.
+//! Channels: the handles that reach one from outside its pipeline, and its settings.
 //!
-//! Nothing here touches a socket or a clock. Transports plug in from above.
+//! A channel is one socket and its pipeline, on one event loop. [`Channel`] writes to it from any thread,
+//! [`AnyChannel`] does everything but write, and [`LocalChannel`] writes from its own loop with no queue.
+//! A [`ChannelGroup`] broadcasts to many, and [`ChannelConfig`] holds the limits of each.
 
 mod address;
 mod config;

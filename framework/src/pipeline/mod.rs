@@ -1,6 +1,9 @@
 //! Handlers, their contexts, and the shapes that pipelines are built from.
 //!
-//! Nothing here touches a socket or a clock.
+//! [`#[handler]`](macro@crate::handler) makes a type a [`Handler`], whose callbacks act through a [`Context`].
+//! [`pipeline!`](crate::pipeline!) joins handlers into a [`Stage`], from the socket inward. Each *reads* one
+//! type from the socket's side and *fires* one onward, *accepts* one from the tail's side and *writes* one
+//! toward the socket. To change a running pipeline, use a [`Slot`], a [`switch!`](crate::switch!) or a [`Chain`].
 
 /// Marks functions on the path of every message. Forcing them inline fuses a pipeline into one loop;
 /// debug builds leave that out, as it only slows the compiler there.
