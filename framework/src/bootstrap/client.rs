@@ -1,11 +1,12 @@
 //! Connecting.
 
 use super::common::{Common, Opening};
-use super::{NoPipeline, Resolver, SocketOption, Target};
+use super::settings::socket_settings;
+use super::{NoPipeline, Target};
 use crate::Result;
 use crate::buffer::ByteBuf;
-use crate::channel::{AnyChannel, Channel, ChannelConfig, Core, Role};
-use crate::event_loop::{EventLoop, EventLoopGroup};
+use crate::channel::{AnyChannel, Channel, Core, Role};
+use crate::event_loop::EventLoop;
 use crate::pipeline::wiring::FitsSocket;
 use crate::promise::ChannelFuture;
 use crate::transport::{Dial, Stream};
@@ -37,6 +38,7 @@ pub struct Bootstrap<C = NoPipeline> {
 
 impl Bootstrap {
     /// A bootstrap with default settings. Without a [`group`](Self::group) it makes one loop of its own.
+    /// Unlike a server's connections, its channels start with `back_pressure` off.
     pub fn new() -> Self {
         let mut common = Common::new(Role::Connection);
         common.setup.config.back_pressure = false;
@@ -70,51 +72,7 @@ impl Bootstrap {
 }
 
 impl<C> Bootstrap<C> {
-    /// The loops that its channels take turns on.
-    pub fn group(mut self, group: &EventLoopGroup) -> Self {
-        self.common.set_group(group.clone());
-        self
-    }
-
-    /// Puts its channels on the loop that is running this code, so that they and the caller's channel
-    /// can reach each other through [`LocalChannel`](crate::channel::LocalChannel)s.
-    pub fn on_current_loop(mut self) -> Self {
-        match EventLoop::current() {
-            Some(current) => self.common.set_group(current.into()),
-            None => self.common.note_mistake("on_current_loop was called outside any event loop"),
-        }
-        self
-    }
-
-    /// Changes the channels' settings. Unlike a server's, they start with `back_pressure` off.
-    pub fn config(mut self, change: impl FnOnce(&mut ChannelConfig)) -> Self {
-        change(&mut self.common.setup.config);
-        self
-    }
-
-    /// Adds a socket option.
-    pub fn option(mut self, option: SocketOption) -> Self {
-        self.common.options.0.push(option);
-        self
-    }
-
-    /// Gives each channel a clone of `value` as an attribute.
-    pub fn attr<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.common.setup.add_attribute(value);
-        self
-    }
-
-    /// Binds each socket to this address before it connects.
-    pub fn local_addr(mut self, addr: SocketAddr) -> Self {
-        self.local = Some(addr);
-        self
-    }
-
-    /// Replaces the system's resolver.
-    pub fn resolver(mut self, resolver: impl Resolver) -> Self {
-        self.common.resolver = Arc::new(resolver);
-        self
-    }
+    socket_settings!();
 }
 
 impl<W: 'static> Bootstrap<Channel<W>> {

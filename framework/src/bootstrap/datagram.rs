@@ -1,11 +1,11 @@
 //! Opening UDP channels.
 
 use super::common::{Common, Opening};
-use super::{NoPipeline, Resolver, SocketOption, Target};
+use super::settings::socket_settings;
+use super::{NoPipeline, Target};
 use crate::Result;
 use crate::buffer::ByteBuf;
-use crate::channel::{AnyChannel, Channel, ChannelConfig, Core, Role};
-use crate::event_loop::EventLoopGroup;
+use crate::channel::{AnyChannel, Channel, Core, Role};
 use crate::pipeline::wiring::FitsSocket;
 use crate::promise::ChannelFuture;
 use crate::transport::datagram::DatagramSocket;
@@ -83,41 +83,7 @@ impl DatagramBootstrap {
 }
 
 impl<C> DatagramBootstrap<C> {
-    /// The loops that its channels take turns on.
-    pub fn group(mut self, group: &EventLoopGroup) -> Self {
-        self.common.set_group(group.clone());
-        self
-    }
-
-    /// Changes the channels' settings.
-    pub fn config(mut self, change: impl FnOnce(&mut ChannelConfig)) -> Self {
-        change(&mut self.common.setup.config);
-        self
-    }
-
-    /// Adds a socket option.
-    pub fn option(mut self, option: SocketOption) -> Self {
-        self.common.options.0.push(option);
-        self
-    }
-
-    /// Gives each channel a clone of `value` as an attribute.
-    pub fn attr<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.common.setup.add_attribute(value);
-        self
-    }
-
-    /// Binds each socket to this address before it connects.
-    pub fn local_addr(mut self, addr: SocketAddr) -> Self {
-        self.local = Some(addr);
-        self
-    }
-
-    /// Replaces the system's resolver.
-    pub fn resolver(mut self, resolver: impl Resolver) -> Self {
-        self.common.resolver = Arc::new(resolver);
-        self
-    }
+    socket_settings!();
 }
 
 impl<W: 'static> DatagramBootstrap<Channel<W>> {

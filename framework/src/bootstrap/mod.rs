@@ -10,6 +10,7 @@ mod common;
 mod datagram;
 mod server;
 mod server_handle;
+mod settings;
 mod target;
 
 #[cfg(feature = "udp")]
