@@ -186,7 +186,7 @@ fn networks_hold_the_addresses_under_their_prefix() {
         holds("10.0.0.0/8", "::ffff:10.1.2.3") && holds("0.0.0.0/0", "1.2.3.4") && !holds("0.0.0.0/0", "::1")
     );
     assert!(holds("fd00::/8", "fd12::1") && !holds("::1", "::2"));
-    for text in ["10.0.0.0/33", "::/129", "10.0.0/8", "10.0.0.0/", ""] {
+    for text in ["10.0.0.0/33", "::/129", "10.0.0/8", "10.0.0.0/", "010.0.0.0/8", ""] {
         assert_eq!(text.parse::<Network>(), Err(ProxyError::InvalidNetwork(text.into())));
     }
 }

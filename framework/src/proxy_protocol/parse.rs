@@ -87,9 +87,8 @@ pub(super) fn checksum(header: &[u8], tlv_len: usize) -> Option<(Range<usize>, [
     let mut tlvs = v2::TypeLengthValues::from(&header[header.len() - tlv_len..]).flatten();
     let field = tlvs.find(|tlv| tlv.kind == v2::Type::CRC32C as u8 && tlv.len() == 4)?;
     let start = field.value.as_ptr().addr() - header.as_ptr().addr();
-    let zeroed = header[..start].iter().chain(&[0; 4]).chain(&header[start + 4..]);
-    let shift = |sum: u32, _| (sum >> 1) ^ (0x82f6_3b78 * (sum & 1));
-    let sum = !zeroed.fold(!0, |sum, &byte| (0..8).fold(sum ^ u32::from(byte), shift));
+    let zeroed = [&header[..start], &[0; 4], &header[start + 4..]];
+    let sum = zeroed.into_iter().fold(0, crc32c::crc32c_append);
     Some((start..start + 4, sum.to_be_bytes()))
 }
 
