@@ -1,5 +1,6 @@
 use crate::support::*;
 use netwright::compression::{CompressionError, Format, ZlibDecoder};
+use netwright::embedded::EmbeddedLoop;
 use netwright::prelude::*;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -144,4 +145,22 @@ fn a_bomb_does_not_keep_the_loop_to_itself() {
     channel.advance(Duration::from_secs(1));
     assert!((1..2 << 20).contains(&at_timer.get()), "{}", at_timer.get());
     assert_eq!(channel.with_handler(|sink: &mut Sink, _| sink.total), 8 << 20);
+}
+
+#[test]
+fn each_datagram_is_a_stream_of_its_own() {
+    let sender = ([192, 0, 2, 1], 1).into();
+    for format in FORMATS {
+        let channel = EmbeddedLoop::new().datagrams().channel(ZlibDecoder::new(format).max_total_size(5));
+        let good = deflate(format, b"hello");
+        for other in [&good[..], &good[..good.len() - 2], &[0xff; 20], &deflate(format, b"too long")] {
+            channel.write_datagram(sender, other.to_vec());
+            channel.drain_inbound();
+            assert_eq!(channel.take_error().is_none(), other == good, "{format}");
+
+            channel.write_datagram(sender, good.clone());
+            channel.check().unwrap();
+            assert_eq!(received(&channel), b"hello", "{format}");
+        }
+    }
 }

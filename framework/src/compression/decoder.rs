@@ -14,7 +14,7 @@ const MIN_STEP: usize = 1 << 10;
 /// Inflates a stream, and fires it in pieces of at most 32 KiB.
 ///
 /// A piece is made only when the last has been taken, so a pause or back-pressure holds a bomb in its
-/// compressed form. A gzip stream may have several members.
+/// compressed form. A gzip stream may have several members. On a datagram channel, each datagram is a stream.
 #[derive(Debug)]
 pub struct ZlibDecoder {
     format: Format,
@@ -71,7 +71,7 @@ impl ZlibDecoder {
         if !piece.is_empty() {
             ctx.fire_channel_read(piece.freeze());
         }
-        result?;
+        result.inspect_err(|_| self.start_afresh())?;
         if !self.has_more && input.is_empty() {
             self.since_yield = 0;
             return Ok(None);
@@ -124,11 +124,16 @@ impl ZlibDecoder {
         Ok(())
     }
 
-    pub(super) fn check_end(&self) -> Result<Option<ByteBuf>> {
-        if self.stream.is_some() && self.requires_end {
-            return Err(CompressionError::Truncated(self.format).into());
-        }
-        Ok(None)
+    pub(super) fn end_input(&mut self) -> Result<Option<ByteBuf>> {
+        let truncated = self.stream.is_some() && self.requires_end;
+        self.start_afresh();
+        if truncated { Err(CompressionError::Truncated(self.format).into()) } else { Ok(None) }
+    }
+
+    /// On a datagram channel more input follows an end or a fault, perhaps from another sender.
+    #[cold]
+    fn start_afresh(&mut self) {
+        *self = Self::new(self.format).max_total_size(self.max_total).require_end(self.requires_end);
     }
 }
 
@@ -148,6 +153,6 @@ impl ZlibDecoder {
     }
 
     fn decode_last(&mut self, _: &mut Context<Self>, _: &mut ByteBuf) -> Result<Option<ByteBuf>> {
-        self.check_end()
+        self.end_input()
     }
 }

@@ -40,7 +40,7 @@ impl Zlib {
     }
 
     fn decode_last(&mut self, _: &mut Context<Self>, _: &mut ByteBuf) -> Result<Option<ByteBuf>> {
-        self.0.decoder.check_end()
+        self.0.decoder.end_input()
     }
 
     fn channel_read_complete(&mut self, ctx: &mut Context<Self>) {
