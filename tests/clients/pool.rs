@@ -194,3 +194,14 @@ fn a_dropped_pool_leaves_nothing_on_its_loop() {
     drop((pool, group));
     terminated.wait_timeout(PATIENCE).unwrap();
 }
+
+#[test]
+fn timeouts_of_zero_are_no_limit() {
+    let server = line_server();
+    let pool = pool_of(1, &server).acquire_timeout(Duration::ZERO).idle_timeout(Duration::ZERO).build();
+    let first = borrow(&pool);
+    let (id, closed) = (first.id(), first.closed());
+    drop(first);
+    assert!(closed.wait_timeout(MOMENT).is_err());
+    assert_eq!(borrow(&pool).id(), id);
+}

@@ -256,3 +256,12 @@ fn code_on_the_loop_gets_responses_that_cannot_leave_it() {
     });
     assert_eq!(both.wait_timeout(PATIENCE).unwrap().unwrap(), "ab");
 }
+
+#[test]
+fn a_timeout_of_zero_is_no_limit() {
+    let client = client(Requests::in_order().timeout(Duration::ZERO));
+    let response = call(&client, 1);
+    client.advance(3600 * SECOND);
+    client.write_inbound((0, 2));
+    assert_eq!(body(&response).unwrap(), 2);
+}

@@ -190,3 +190,10 @@ fn networks_hold_the_addresses_under_their_prefix() {
         assert_eq!(text.parse::<Network>(), Err(ProxyError::InvalidNetwork(text.into())));
     }
 }
+
+#[test]
+fn a_timeout_of_zero_is_no_limit() {
+    let connection = Connection::new(ProxyProtocol::required().timeout(Duration::ZERO));
+    connection.channel.advance(TIMEOUT * 100);
+    assert_eq!(connection.send(V1).active, [addr(CLIENT)]);
+}

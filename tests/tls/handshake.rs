@@ -254,3 +254,12 @@ fn leaving_in_the_handshake_is_an_error_unless_nothing_was_sent() {
         assert_says(failure(channel), "during the TLS handshake");
     }
 }
+
+#[test]
+fn a_handshake_timeout_of_zero_is_no_limit() {
+    let pair = Pair::new(client(), server().handshake_timeout(Duration::ZERO));
+    pair.server.advance(Duration::from_secs(3600));
+    pair.client.write_outbound("late");
+    pair.exchange();
+    assert_eq!(received(&pair.server), b"late");
+}

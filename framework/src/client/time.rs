@@ -35,3 +35,8 @@ pub(super) async fn within<F: Future>(
     })
     .await
 }
+
+/// A timeout as it is set, where zero is no limit.
+pub(super) fn limit_of(timeout: Duration) -> Duration {
+    if timeout.is_zero() { Duration::MAX } else { timeout }
+}

@@ -80,7 +80,7 @@ impl ProxyProtocol {
         self
     }
 
-    /// How long the whole header may take. The default is 10 seconds.
+    /// How long the whole header may take. 10 s by default; zero is no limit.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         Arc::make_mut(&mut self.settings).timeout = timeout;
@@ -98,7 +98,9 @@ impl ProxyProtocol {
             return self.go_without(ctx, ProxyError::Untrusted(peer.ip()));
         }
         let timeout = self.settings.timeout;
-        ctx.schedule(timeout, move |this, ctx| this.go_without(ctx, ProxyError::Timeout(timeout)));
+        if !timeout.is_zero() {
+            ctx.schedule(timeout, move |this, ctx| this.go_without(ctx, ProxyError::Timeout(timeout)));
+        }
         // The stage that would ask for input has not heard that the channel is active.
         if !ctx.is_auto_read() {
             ctx.read();

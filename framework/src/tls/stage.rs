@@ -100,7 +100,7 @@ impl Tls {
         }))
     }
 
-    /// How long the whole handshake may take. The default is 10 seconds.
+    /// How long the whole handshake may take. 10 s by default; zero is no limit.
     #[must_use]
     pub fn handshake_timeout(mut self, timeout: Duration) -> Self {
         if let Phase::Handshake(handshake) = &mut self.0.phase {
@@ -131,7 +131,7 @@ impl Tls {
         let expire = move |tls: &mut Self, ctx: &mut Context<Self>| {
             tls.fail(ctx, TlsError::HandshakeTimeout(timeout).into());
         };
-        handshake.timer = Some(ctx.schedule(timeout, expire));
+        handshake.timer = (!timeout.is_zero()).then(|| ctx.schedule(timeout, expire));
         if !ctx.is_auto_read() {
             ctx.read();
         }

@@ -3,6 +3,7 @@
 use super::Pool;
 use crate::bootstrap::{Bootstrap, Target};
 use crate::channel::Channel;
+use crate::client::time::limit_of;
 use std::fmt;
 use std::pin::Pin;
 use std::time::Duration;
@@ -51,15 +52,15 @@ impl<W: 'static> PoolBuilder<W> {
         self
     }
 
-    /// How long an acquire may take: waiting, checking and connecting together. 30 s by default.
+    /// How long an acquire may take: waiting, checking and connecting together. 30 s by default; zero is no limit.
     pub fn acquire_timeout(mut self, timeout: Duration) -> Self {
-        self.acquire_timeout = timeout;
+        self.acquire_timeout = limit_of(timeout);
         self
     }
 
-    /// How long a connection may be idle before it is closed. 60 s by default.
+    /// How long a connection may be idle before it is closed. 60 s by default; zero is no limit.
     pub fn idle_timeout(mut self, timeout: Duration) -> Self {
-        self.idle_timeout = timeout;
+        self.idle_timeout = limit_of(timeout);
         self
     }
 

@@ -4,6 +4,7 @@ use super::Call;
 use super::outstanding::{Match, Outstanding, Pending, ReusedIds};
 use crate::channel::{ChannelError, KeepOpen};
 use crate::client::ClientError;
+use crate::client::time::limit_of;
 use crate::pipeline::{Context, InputShutdown, ShuttingDown, UserEvent};
 use crate::{Error, Result, handler};
 use std::collections::VecDeque;
@@ -91,10 +92,10 @@ impl<Req, Resp> Requests<Req, Resp> {
         }
     }
 
-    /// How long a call may take, waiting for a place included. 30 s by default; `Duration::MAX` for no limit.
+    /// How long a call may take, waiting for a place included. 30 s by default; zero is no limit.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+        self.timeout = limit_of(timeout);
         self
     }
 
