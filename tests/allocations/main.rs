@@ -1,13 +1,15 @@
 //! A warm server takes nothing from the heap for a message.
 
-mod counting;
-
 use netwright::codec::{LengthFieldCodec, LineCodec};
 use netwright::pipeline::FitsSocket;
 use netwright::prelude::*;
+use netwright_tests::counting::{self, Counting};
 use netwright_tests::{PATIENCE, connect, read_exactly};
 use std::io::Write;
 use std::time::Duration;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
 
 struct EchoBytes;
 

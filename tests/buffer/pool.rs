@@ -1,9 +1,9 @@
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::thread;
 
 use bytes::Bytes;
 use netwright::buffer::{BufferError, ByteBuf, OutBuf, PoolConfig, pool_stats, trim};
+use netwright_tests::counting::{Counting, allocations};
 
 const MIB: usize = 1 << 20;
 
@@ -157,24 +157,6 @@ fn buffers_work_in_thread_local_destructors_in_either_order() {
     }
 }
 
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
-
-// SAFETY: the system allocator does the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promises are passed on.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
@@ -182,7 +164,7 @@ static ALLOCATOR: Counting = Counting;
 fn steady_state_never_reaches_the_heap() {
     let mut held = Vec::with_capacity(2000);
     let mut round = || {
-        let before = ALLOCATIONS.get();
+        let before = allocations();
         let mut out = OutBuf::new();
         for len in [32, 1000, 16384, MIB] {
             out.put_u32(len as u32);
@@ -191,7 +173,7 @@ fn steady_state_never_reaches_the_heap() {
         while out.pop_front().is_some() {}
         held.extend((0..2000).map(|_| filled(48)));
         held.clear();
-        ALLOCATIONS.get() - before
+        allocations() - before
     };
     assert!(round() + round() > 0);
     assert_eq!([round(), round(), round()], [0; 3]);

@@ -1,33 +1,10 @@
 //! Serving HTTP allocates nothing for each request. The allocator is global, so this is a binary of its own.
 
-#![allow(unsafe_code, reason = "an allocator cannot be written without it")]
-
 use netwright::http::{HttpAggregator, HttpServerCodec, Request, Response, ResponsePart};
 use netwright::prelude::*;
+use netwright_tests::counting::{Counting, allocations};
 use netwright_tests::serve;
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::io::{BufRead, BufReader, Write};
-
-thread_local! {
-    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every call is passed on to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are the ones that `System` needs.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the block came from `System`, with this layout.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -40,7 +17,7 @@ impl Report {
     fn channel_read(&mut self, ctx: &mut Context<Self>, request: Request) {
         let response = Response::ok()
             .with_header("Content-Type", request.header("accept").unwrap_or("text/plain"))
-            .with_header("Allocations", Text::format(format_args!("{}", ALLOCATIONS.get())));
+            .with_header("Allocations", Text::format(format_args!("{}", allocations())));
         ctx.write_and_flush(response.with_body(request.into_body()));
     }
 }

@@ -2,16 +2,18 @@
 //!
 //! Run it with `cargo test --release --test soak`, and add `-- --help` for its options.
 
-#[path = "../allocations/counting.rs"]
-mod counting;
 #[path = "../leaks/descriptors.rs"]
 mod descriptors;
 mod peers;
 mod server;
 
 use clap::Parser;
+use netwright_tests::counting::Counting;
 use server::{Holdings, ServerProcess};
 use std::time::{Duration, Instant};
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
 
 /// A reply slower than this counts as starved.
 const STARVED_AFTER: Duration = Duration::from_secs(2);

@@ -1,8 +1,9 @@
 //! The server, in a process of its own so that its memory and descriptors can be told from the peers'.
 
-use crate::{counting, descriptors};
+use crate::descriptors;
 use netwright::codec::LengthFieldCodec;
 use netwright::prelude::*;
+use netwright_tests::counting;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::io::{BufRead, BufReader, Lines, Write};

@@ -1,5 +1,6 @@
 //! Shared by the integration tests.
 
+pub mod counting;
 mod example;
 #[cfg(doctest)]
 mod manual;

@@ -1,15 +1,11 @@
 //! The system's allocator, with counts.
 
-#![allow(dead_code, reason = "each binary uses one of the counts")]
-
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
+/// Counts only in a binary that makes it the `#[global_allocator]`.
+pub struct Counting;
 
 static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
