@@ -1,7 +1,6 @@
 //! Who is subscribed to what, on any loop.
 
 use super::reply::Reply;
-use netwright::channel::ChannelGroup;
 use netwright::prelude::*;
 use std::collections::HashMap;
 use std::sync::RwLock;

@@ -90,3 +90,14 @@ fn a_wildcard_socket_answers_from_the_address_that_was_called() {
         clients.iter().for_each(|client| assert_eq!(receive(client), b"x"));
     }
 }
+
+#[test]
+fn a_socket_can_be_opened_on_the_loop_that_asks_for_it() {
+    let open = || DatagramBootstrap::new().on_current_loop().pipeline(|| pipeline![Echo]).bind("127.0.0.1:0");
+    assert!(matches!(open().wait().unwrap_err().downcast_ref(), Some(ChannelError::InvalidSetting(_))));
+
+    let group = EventLoopGroup::new(1).unwrap();
+    let channel = group.next().submit(open).wait().unwrap().wait().unwrap();
+    assert_eq!(ask(&client_of(channel.local_addr()), "here"), b"here");
+    assert!(group.next().submit(move || channel.local().is_some()).wait().unwrap());
+}

@@ -1,6 +1,5 @@
 //! Channels under test, and plain sockets to talk to them.
 
-use netwright::bootstrap::DatagramBootstrap;
 use netwright::pipeline::FitsSocket;
 use netwright::prelude::*;
 use netwright_tests::PATIENCE;
