@@ -54,6 +54,14 @@ fn a_last_line_needs_no_line_end_unless_that_is_asked_for() {
 }
 
 #[test]
+fn a_line_cut_short_by_a_reset_is_not_delivered() {
+    let channel = EmbeddedChannel::new(pipeline![LineCodec::new(80)]);
+    channel.write_inbound("ls\nrm /tmp");
+    channel.fail_input(std::io::ErrorKind::ConnectionReset);
+    assert_eq!(channel.drain_inbound(), ["ls"]);
+}
+
+#[test]
 fn each_datagram_starts_a_new_line() {
     let channel = EmbeddedLoop::new().datagrams().channel(pipeline![LineCodec::new(3), record()]);
     for datagram in ["ab", "much too long", "c\nd"] {

@@ -97,7 +97,7 @@ impl DelimiterCodec {
             let before = buf.len();
             match self.frames.next(buf, |bytes| self.delimiters.find(bytes, false)) {
                 Ok(Some(frame)) => ctx.fire_channel_read(frame),
-                Ok(None) if buf.len() == before => return self.frames.last(buf, ctx.is_active()),
+                Ok(None) if buf.len() == before => return self.frames.last(buf, !ctx.is_broken()),
                 Ok(None) => {}
                 Err(error) => ctx.fire_exception_caught(error),
             }

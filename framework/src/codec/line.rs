@@ -55,6 +55,7 @@ impl LineCodec {
     }
 
     /// Any line but a good one that arrived whole.
+    #[cold]
     #[inline(never)]
     fn decode_in_steps(&mut self, buf: &mut ByteBuf) -> Result<Option<Text>> {
         self.lines.next(buf, find_line_end)?.map(frame_text).transpose()
@@ -85,7 +86,7 @@ impl LineCodec {
     }
 
     fn decode_last(&mut self, ctx: &mut Context<Self>, buf: &mut ByteBuf) -> Result<Option<Text>> {
-        self.lines.last(buf, ctx.is_active())?.map(frame_text).transpose()
+        self.lines.last(buf, !ctx.is_broken())?.map(frame_text).transpose()
     }
 
     #[inline(always)]

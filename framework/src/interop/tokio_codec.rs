@@ -164,7 +164,7 @@ impl Mirror {
     ) -> Result<()> {
         let mut mirror = std::mem::take(self);
         // A broken connection is not an end of input.
-        if !ctx.is_active() {
+        if ctx.is_broken() {
             return Ok(());
         }
         for _ in 0..=buf.len() + MAX_HELD_MESSAGES {

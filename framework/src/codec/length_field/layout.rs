@@ -48,6 +48,7 @@ impl Layout {
     }
 
     /// Writes `msg` with its length put in at the offset.
+    #[cold]
     #[inline(never)]
     pub fn write(self, mut msg: ByteBuf, out: &mut OutBuf) -> Result<()> {
         let (offset, width) = (usize::from(self.offset), usize::from(self.width));

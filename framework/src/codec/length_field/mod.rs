@@ -146,6 +146,7 @@ impl LengthFieldCodec {
     }
 
     /// The length after stripping of the next frame, if all of it has arrived.
+    #[cold]
     #[inline(never)]
     fn next_len(&mut self, buf: &mut ByteBuf) -> Result<Option<u32>> {
         let skipped = if self.oversized.is_skipping() {
