@@ -40,7 +40,6 @@ macro_rules! delegate_stage {
 mod boxed;
 mod chain;
 mod either;
-mod entries;
 mod optional;
 mod switch;
 mod then;

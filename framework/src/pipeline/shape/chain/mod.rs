@@ -1,13 +1,16 @@
 //! A named list of boxed stages.
 
-use super::entries::{Edit, Edits, Entries};
-use super::parts::*;
-use super::{BoxedStage, Optional};
+mod entries;
+mod running;
+
+use super::BoxedStage;
 use crate::Result;
+use crate::buffer::ByteBuf;
 use crate::executor::sync::unpoisoned;
-use crate::pipeline::node::{Node, Relay};
-use crate::pipeline::op::StageCall;
-use crate::pipeline::{Handler, IntoStage, Nothing, PipelineError, SkipFlags};
+use crate::pipeline::node::Node;
+use crate::pipeline::{Handler, IntoStage, Nothing, PipelineError, SkipFlags, Stage};
+use entries::{Edit, Edits, Entries};
+use running::Running;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Mutex;
@@ -26,7 +29,7 @@ use std::sync::Mutex;
 /// Others work in the chain alone, and the stage goes by its type's name elsewhere.
 ///
 /// ```
-/// use netwright::{codec::LineCodec, pipeline::Chain, prelude::*};
+/// use netwright::{codec::LineCodec, prelude::*};
 ///
 /// struct Shout;
 ///
@@ -199,90 +202,9 @@ impl<I: 'static, O: 'static> Handler for Chain<I, O> {
 
 #[diagnostic::do_not_recommend]
 impl<I: 'static, O: 'static> IntoStage<I, I, O, O> for Chain<I, O> {
-    type Stage = running::Running<I, O>;
+    type Stage = Running<I, O>;
 
     fn into_stage(self) -> Self::Stage {
-        running::Running { entries: Entries::new(self.edits.clone()), editor: Node::new(self) }
+        Running { entries: Entries::new(self.edits.clone()), editor: Node::new(self) }
     }
-}
-
-mod running {
-    use super::*;
-
-    /// A chain in a pipeline: its stages, and then the handler that edits them.
-    pub struct Running<I: 'static, O: 'static> {
-        pub(super) entries: Entries<I, O>,
-        pub(super) editor: Node<Chain<I, O>, Relay<I>, Relay<O>>,
-    }
-
-    impl<I, O> Running<I, O> {
-        /// Drops the names of stages that removed themselves or failed to start, before anybody reads them.
-        fn forget_departed(&mut self) {
-            let chain = self.editor.find(Query::of::<Chain<I, O>>(None));
-            if let Some(chain) = chain.and_then(|chain| chain.downcast_mut::<Chain<I, O>>()) {
-                self.entries.departed().into_iter().rev().for_each(|at| chain.remove_at(at));
-            }
-        }
-    }
-
-    impl<I, O> Stage for Running<I, O> {
-        type Reads = I;
-        type Fires = I;
-        type Accepts = O;
-        type Writes = O;
-        type Optional = Optional<Self>;
-
-        fn optional(stage: Option<Self>) -> Optional<Self> {
-            Optional(stage)
-        }
-
-        fn set_name(&mut self, name: &'static &'static str) {
-            self.editor.set_name(name);
-        }
-
-        fn list(&self, stages: &mut Vec<StageInfo>) {
-            self.entries.list(stages);
-        }
-
-        fn pull<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U) -> Option<I> {
-            self.editor.pull(core, &mut self.entries.open(core, up))
-        }
-
-        fn extend<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U, partial: &mut ByteBuf) -> bool {
-            self.editor.extend(core, &mut self.entries.open(core, up), partial)
-        }
-
-        fn write<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U, msg: O) {
-            self.entries.open(core, up).write(core, msg);
-        }
-
-        fn is_direct(&self) -> bool {
-            self.entries.is_direct()
-        }
-
-        fn flush<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U) {
-            self.entries.open(core, up).flush(core);
-        }
-
-        fn operate<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U, op: Op<'_>) {
-            match &op {
-                Op::Start => return self.entries.start(core, up),
-                Op::Visit { call, .. } if call.is::<Option<StageCall<Chain<I, O>>>>() => {
-                    self.entries.open(core, up);
-                    self.forget_departed();
-                }
-                _ => {}
-            }
-            self.editor.operate(core, &mut self.entries.open(core, up), op);
-        }
-
-        fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any> {
-            if query.handler == std::any::TypeId::of::<Chain<I, O>>() {
-                self.forget_departed();
-            }
-            self.editor.find(query).or_else(|| self.entries.find(query))
-        }
-    }
-
-    prints_its_stages!([I, O] Running<I, O>);
 }

@@ -1,8 +1,8 @@
 //! The stages of a running chain, and the making of its edits.
 
-use super::BoxedStage;
-use super::parts::*;
 use crate::pipeline::node::backlog::Backlog;
+use crate::pipeline::shape::BoxedStage;
+use crate::pipeline::shape::parts::*;
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
