@@ -33,7 +33,7 @@ struct Args {
     #[arg(long, value_name = "NET", default_values_t = Network::LOOPBACK)]
     trust: Vec<Network>,
     /// How long a client may take over each of the PROXY header, the handshake and its first line.
-    #[arg(long, value_name = "MS", default_value_t = 10_000)]
+    #[arg(long, value_name = "MS", default_value_t = 10_000, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
 }
 
@@ -60,6 +60,14 @@ impl Sniffer {
             Some(line) if is_request_line(line) => start_http(ctx)?,
             None if input.len() <= MAX_LINE => self.searched = input.len(),
             _ => start_lines(ctx)?,
+        }
+        Ok(None)
+    }
+
+    /// The last line needs no line end, even if it is also the first.
+    fn decode_last(&mut self, ctx: &mut Context<Self>, input: &mut ByteBuf) -> Result<Option<ByteBuf>> {
+        if !input.is_empty() {
+            start_lines(ctx)?;
         }
         Ok(None)
     }

@@ -81,3 +81,15 @@ fn a_client_that_stalls_anywhere_is_closed() {
         assert_eq!(read_all(socket), b"", "{start:?}");
     }
 }
+
+#[test]
+fn a_first_line_that_the_input_ends_in_is_served() {
+    let server = Example::start("port_unification", &[]);
+    for line in ["hello", "PRO"] {
+        let mut socket = server.connect();
+        socket.write_all(line.as_bytes()).unwrap();
+        socket.shutdown(Shutdown::Write).unwrap();
+        let expected = format!("{} said: {line}\n", socket.local_addr().unwrap());
+        assert_eq!(String::from_utf8(read_all(socket)).unwrap(), expected);
+    }
+}
