@@ -42,7 +42,7 @@ pub struct Header {
 
 /// What is wrong with a header. Plain, so that the usual path has nothing to drop.
 #[derive(Clone, Copy)]
-pub enum Malformed {
+pub(super) enum Malformed {
     Masking(Role),
     Length,
 }
@@ -60,7 +60,7 @@ impl From<Malformed> for WebSocketError {
 impl Header {
     /// The header that `input` starts with, once all of it is there.
     #[inline(always)]
-    pub fn parse(input: &[u8], reader: Role) -> Result<Option<Self>, Malformed> {
+    pub(super) fn parse(input: &[u8], reader: Role) -> Result<Option<Self>, Malformed> {
         let Some((&[first, second], rest)) = input.split_first_chunk() else { return Ok(None) };
         let masked = second & MASKED != 0;
         if masked != (reader == Role::Server) {
