@@ -14,9 +14,8 @@ use rustls::crypto::CryptoProvider;
 use std::sync::{Arc, PoisonError, RwLock};
 
 /// The cryptography that the builders use, for making a rustls configuration by hand.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange")]
 pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 /// The configuration that new connections get, and the builder that can load it again.

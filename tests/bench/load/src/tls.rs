@@ -6,7 +6,7 @@ use crate::script::Script;
 use crate::socket::{Spin, connect, expect};
 use bench_common::flag;
 use rustls::client::Resumption;
-use rustls::crypto::{CryptoProvider, ring};
+use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use std::io::Write;
@@ -15,12 +15,12 @@ use std::sync::Arc;
 
 type Stream = StreamOwned<ClientConnection, Spin>;
 
-#[allow(deprecated, reason = "both sides of the comparison use ring")]
 fn connector(server: SocketAddr) -> impl Fn() -> Stream {
     let (path, mut roots) = (flag::<String>("--cert").expect("--cert"), RootCertStore::empty());
     roots.add(CertificateDer::from_pem_file(path).expect("--cert")).expect("a root");
     // Left to choose, rustls offers P-384, whose cost would hide everything else in a handshake.
-    let provider = CryptoProvider { kx_groups: vec![ring::kx_group::X25519], ..ring::default_provider() };
+    let provider =
+        CryptoProvider { kx_groups: vec![aws_lc_rs::kx_group::X25519], ..aws_lc_rs::default_provider() };
     let mut config = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .expect("TLS versions")

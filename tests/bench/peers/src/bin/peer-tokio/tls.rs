@@ -1,4 +1,4 @@
-//! tokio-rustls on the ring provider, with `--cert` and `--key`.
+//! tokio-rustls on the aws-lc-rs provider, with `--cert` and `--key`.
 
 use bench_common::flag;
 use bench_peers::BUFFER;
@@ -9,14 +9,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
-use tokio_rustls::rustls::{ServerConfig, crypto::ring};
+use tokio_rustls::rustls::{ServerConfig, crypto::aws_lc_rs};
 
-#[allow(deprecated, reason = "both sides of the comparison use ring")]
 pub fn acceptor() -> TlsAcceptor {
     let path = |name| flag::<String>(name).expect(name);
     let chain = vec![CertificateDer::from_pem_file(path("--cert")).expect("--cert")];
     let key = PrivateKeyDer::from_pem_file(path("--key")).expect("--key");
-    let builder = ServerConfig::builder_with_provider(ring::default_provider().into())
+    let builder = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()
         .expect("TLS versions");
     Arc::new(builder.with_no_client_auth().with_single_cert(chain, key).expect("a key pair")).into()
