@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::byte_buf::{conversions, equalities, resolve};
-use super::pool::Utf8View;
+use super::pool::{Utf8View, find_near};
 use super::{BufferError, ByteBuf};
 
 /// A whole word, so that moving a `Text` never copies a lone byte and its padding.
@@ -131,7 +131,7 @@ impl ByteBuf {
     /// not UTF-8. Either way the buffer stays as it was. Each call searches from the start.
     #[inline(always)]
     pub fn split_line(&mut self, max_length: usize) -> Result<Option<Text>, BufferError> {
-        let Some(line_feed) = find_line_feed(self, max_length.saturating_add(2)) else { return Ok(None) };
+        let Some(line_feed) = find_near(b'\n', self, max_length.saturating_add(2)) else { return Ok(None) };
         let (len, line_end) = match self[..line_feed] {
             [.., b'\r'] => (line_feed - 1, 2),
             _ => (line_feed, 1),
@@ -143,12 +143,6 @@ impl ByteBuf {
         self.advance(line_end);
         Ok(Some(line.assume_single_line()))
     }
-}
-
-/// The first LF, if it is among the first `within` bytes.
-#[inline(always)]
-fn find_line_feed(bytes: &[u8], within: usize) -> Option<usize> {
-    memchr::memchr(b'\n', &bytes[..bytes.len().min(within)])
 }
 
 conversions! {

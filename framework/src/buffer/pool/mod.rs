@@ -17,6 +17,7 @@ mod local;
 #[cfg(all(test, netwright_loom))]
 mod loom_tests;
 mod mapping;
+mod scan;
 mod size_class;
 mod spare;
 mod stats;
@@ -32,6 +33,7 @@ mod writer;
 pub use config::PoolConfig;
 pub(crate) use local::configure;
 pub use local::{pool_stats, trim};
+pub(super) use scan::find_near;
 pub use stats::PoolStats;
 pub(super) use utf8::Utf8View;
 pub(super) use view::View;
