@@ -1,6 +1,9 @@
 use crate::support::*;
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress};
+use netwright::http::{HttpAggregator, HttpServerCodec, Request, ResponsePart};
+use netwright::prelude::*;
 use netwright::websocket::{DeflateConfig, Message, WebSocketConfig, WebSocketError};
+use std::time::Duration;
 
 const HELLO: &[u8] = b"\xf2\x48\xcd\xc9\xc9\x07\x00";
 const HELLO_AGAIN: &[u8] = b"\xf2\x00\x11\x00\x00";
@@ -177,4 +180,40 @@ fn a_server_answers_the_first_offer_that_it_can_take() {
         assert!(response.starts_with("HTTP/1.1 101 "));
         assert_eq!(field(&response, "Sec-WebSocket-Extensions"), expected.map(named).as_deref(), "{offer}");
     }
+}
+
+/// Counts messages, and notes how many had come when a timer got its turn.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    messages: usize,
+    at_timer: usize,
+}
+
+#[handler]
+impl Tally {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, _: Message) {
+        if self.messages == 0 {
+            ctx.schedule(Duration::ZERO, |tally, _| tally.at_timer = tally.messages);
+        }
+        self.messages += 1;
+    }
+}
+
+struct ToTally;
+
+#[handler(writes = ResponsePart)]
+impl ToTally {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, request: Request) -> Result<()> {
+        config().upgrade(ctx, &request, |codec| pipeline![codec, Tally::default()])
+    }
+}
+
+#[test]
+fn a_burst_of_bombs_does_not_keep_the_loop_to_itself() {
+    let channel = EmbeddedChannel::new(switch![HttpServerCodec::new(), HttpAggregator::new(), ToTally]);
+    channel.write_inbound(request("Sec-WebSocket-Extensions: permessage-deflate\r\n"));
+    channel.write_inbound(masked(FIN | RSV1 | BINARY, deflated(&vec![0; 512 << 10])).repeat(16));
+    channel.advance(Duration::from_secs(1));
+    let tally = channel.with_handler(|tally: &mut Tally, _| *tally);
+    assert_eq!((tally.at_timer, tally.messages), (2, 16));
 }

@@ -8,6 +8,7 @@ use crate::Result;
 use crate::buffer::ByteBuf;
 use crate::pipeline::Context;
 use crate::websocket::{CloseFrame, Message, WebSocketError};
+use std::time::Duration;
 
 type Read = Result<Option<Message>, WebSocketError>;
 
@@ -22,6 +23,10 @@ impl WebSocketCodec {
         let message = self.try_read_frame(ctx, input).map_err(|error| self.fail(ctx, error))?;
         if let Some(message) = message.filter(|_| self.phase != Phase::Closing) {
             ctx.fire_channel_read(message);
+        }
+        if self.deflate.as_mut().is_some_and(|deflate| deflate.inflater.take_yield()) {
+            ctx.suspend_input();
+            ctx.schedule(Duration::ZERO, |_, ctx| ctx.resume_input());
         }
         Ok(())
     }

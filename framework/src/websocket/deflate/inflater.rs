@@ -8,6 +8,8 @@ use std::cell::Cell;
 
 /// Each block marked final costs a restart of zlib, and senders use one in a message, if any.
 const MAX_FINAL_BLOCKS: u8 = 16;
+/// One read can inflate a thousandfold. After this much output the loop's other channels are due a turn.
+const OUTPUT_PER_TURN: usize = 1 << 20;
 
 thread_local! {
     /// Shared by the connections that keep no context.
@@ -20,11 +22,21 @@ pub struct Inflater {
     final_blocks: u8,
     /// No input has come since a block marked final.
     at_end: bool,
+    since_yield: usize,
 }
 
 impl Inflater {
     pub(super) fn new(context_takeover: bool) -> Self {
-        Self { stream: None, context_takeover, final_blocks: 0, at_end: true }
+        Self { stream: None, context_takeover, final_blocks: 0, at_end: true, since_yield: 0 }
+    }
+
+    /// True once for each turn's worth of output.
+    pub fn take_yield(&mut self) -> bool {
+        let due = self.since_yield >= OUTPUT_PER_TURN;
+        if due {
+            self.since_yield = 0;
+        }
+        due
     }
 
     /// Adds what `input` holds to `message`, which may grow to `limit` bytes.
@@ -67,6 +79,7 @@ impl Inflater {
             if message.len() + made > limit {
                 return Err(WebSocketError::TooLarge { limit });
             }
+            self.since_yield += made;
             out.truncate(made);
             message.append(out.freeze());
 
