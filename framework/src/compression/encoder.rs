@@ -47,9 +47,9 @@ impl ZlibEncoder {
     /// If `level` is over 9.
     #[must_use]
     #[track_caller]
-    pub fn level(mut self, level: u32) -> Self {
+    pub fn level(mut self, level: u8) -> Self {
         assert!(level <= 9, "a compression level is 0 to 9, not {level}");
-        self.level = Compression::new(level);
+        self.level = Compression::new(level.into());
         self
     }
 

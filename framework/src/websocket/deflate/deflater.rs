@@ -19,12 +19,12 @@ thread_local! {
 pub struct Deflater {
     stream: Option<Box<Compress>>,
     level: u8,
-    min_size: u32,
+    min_size: usize,
     terms: Direction,
 }
 
 impl Deflater {
-    pub(super) fn new(level: u8, min_size: u32, terms: Direction) -> Self {
+    pub(super) fn new(level: u8, min_size: usize, terms: Direction) -> Self {
         Self { stream: None, level, min_size, terms }
     }
 
@@ -32,7 +32,7 @@ impl Deflater {
     pub fn takes(&self, len: Option<usize>) -> bool {
         self.level > 0
             && self.terms.window_bits >= MIN_WINDOW_BITS
-            && len.is_none_or(|len| len >= self.min_size as usize)
+            && len.is_none_or(|len| len >= self.min_size)
     }
 
     /// The payload of the frame that carries `input`.

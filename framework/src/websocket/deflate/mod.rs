@@ -15,7 +15,7 @@ const MAX_WINDOW_BITS: u8 = 15;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DeflateConfig {
     level: u8,
-    min_size: u32,
+    min_size: usize,
     server: Direction,
     client: Direction,
 }
@@ -53,7 +53,7 @@ impl DeflateConfig {
 
     /// Messages shorter than this are sent as they are. 64 bytes.
     #[must_use]
-    pub fn min_size(self, bytes: u32) -> Self {
+    pub fn min_size(self, bytes: usize) -> Self {
         Self { min_size: bytes, ..self }
     }
 
