@@ -1,6 +1,6 @@
 use crate::support::*;
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress};
-use netwright::http::{HttpAggregator, HttpServerCodec, Request, ResponsePart};
+use netwright::http::{HttpAggregator, HttpServerCodec};
 use netwright::prelude::*;
 use netwright::websocket::{DeflateConfig, Message, WebSocketConfig, WebSocketError};
 use std::time::Duration;
@@ -199,18 +199,10 @@ impl Tally {
     }
 }
 
-struct ToTally;
-
-#[handler(writes = ResponsePart)]
-impl ToTally {
-    fn channel_read(&mut self, ctx: &mut Context<Self>, request: Request) -> Result<()> {
-        config().upgrade(ctx, &request, |codec| pipeline![codec, Tally::default()])
-    }
-}
-
 #[test]
 fn a_burst_of_bombs_does_not_keep_the_loop_to_itself() {
-    let channel = EmbeddedChannel::new(switch![HttpServerCodec::new(), HttpAggregator::new(), ToTally]);
+    let upgrade = Upgrade(config(), |codec| pipeline![codec, Tally::default()]);
+    let channel = EmbeddedChannel::new(switch![HttpServerCodec::new(), HttpAggregator::new(), upgrade]);
     channel.write_inbound(request("Sec-WebSocket-Extensions: permessage-deflate\r\n"));
     channel.write_inbound(masked(FIN | RSV1 | BINARY, deflated(&vec![0; 512 << 10])).repeat(16));
     channel.advance(Duration::from_secs(1));
