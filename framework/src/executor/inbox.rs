@@ -3,10 +3,13 @@
 //! One lock orders all three. So a task is either refused or seen by the last drain, and a loop
 //! either sees a task before it blocks or is woken by the submitter.
 
-use std::mem;
+use std::mem::{self, MaybeUninit};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::sync::{AtomicBool, AtomicU8, Mutex, MutexGuard, unpoisoned};
+use super::brief_lock::{BriefGuard, BriefLock};
+use super::sync::{AtomicBool, AtomicU8};
+
+const CLAIMED_AHEAD: usize = 32;
 
 /// Where an event loop is in its life. It only ever moves down this list.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
@@ -24,7 +27,7 @@ pub enum LoopState {
 }
 
 pub(super) struct Inbox<T> {
-    queues: OwnLine<Mutex<Queues<T>>>,
+    queues: OwnLine<BriefLock<Queues<T>>>,
     hints: OwnLine<Hints>,
 }
 
@@ -58,14 +61,14 @@ pub(super) enum Duty {
 
 /// An inbox that still takes work, locked.
 pub(super) struct Open<'a, T> {
-    queues: MutexGuard<'a, Queues<T>>,
+    queues: BriefGuard<'a, Queues<T>>,
     hints: &'a Hints,
 }
 
 impl<T> Inbox<T> {
     pub(super) fn new(state: LoopState) -> Self {
         Self {
-            queues: OwnLine(Mutex::new(Queues { tasks: Vec::new(), tail: Vec::new(), nudged: false })),
+            queues: OwnLine(BriefLock::new(Queues { tasks: Vec::new(), tail: Vec::new(), nudged: false })),
             hints: OwnLine(Hints {
                 state: AtomicU8::new(state as u8),
                 has_tasks: AtomicBool::new(false),
@@ -148,16 +151,29 @@ impl<T> Inbox<T> {
     }
 
     #[inline]
-    fn lock(&self) -> MutexGuard<'_, Queues<T>> {
-        unpoisoned(self.queues.0.lock())
+    fn lock(&self) -> BriefGuard<'_, Queues<T>> {
+        self.queues.0.lock()
     }
+}
+
+/// Writes to the next places, which the loop's core may still have in its cache. Those misses then
+/// overlap, where each would otherwise hold up the next taking of the lock.
+#[inline(never)]
+fn claim_ahead<T>(tasks: &mut Vec<T>) {
+    tasks
+        .spare_capacity_mut()
+        .iter_mut()
+        .take(CLAIMED_AHEAD)
+        .for_each(|place| *place = MaybeUninit::zeroed());
 }
 
 impl<T> Open<'_, T> {
     #[inline]
     pub(super) fn push(mut self, task: T, wake: bool) -> Duty {
-        if self.queues.tasks.is_empty() {
-            self.hints.has_tasks.store(true, Relaxed);
+        match self.queues.tasks.len() {
+            0 => self.hints.has_tasks.store(true, Relaxed),
+            len if len.is_multiple_of(CLAIMED_AHEAD) => claim_ahead(&mut self.queues.tasks),
+            _ => {}
         }
         self.queues.tasks.push(task);
         self.duty(wake)

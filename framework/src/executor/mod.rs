@@ -4,6 +4,7 @@
 //! both, and an embedded channel drives one by hand.
 
 mod blocking;
+mod brief_lock;
 mod clock;
 mod current;
 mod deadlines;
@@ -35,7 +36,7 @@ pub(crate) use clock::{Clock, Deadline, MAX_DELAY};
 pub use error::LoopError;
 pub use inbox::LoopState;
 pub use remote::RejectionPolicy;
-pub(crate) use remote::{Driver, Hold, QueueLimits, Remote, ShutdownPlan, Submit};
+pub(crate) use remote::{Driver, Hold, LockedQueue, QueueLimits, Remote, ShutdownPlan, Submit};
 pub(crate) use residents::{Readiness, Resident, ShutdownPhase};
 pub(crate) use slab::{Key, Slab};
 pub(crate) use task::{Run, catch, guard};

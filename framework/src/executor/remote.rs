@@ -1,5 +1,6 @@
 //! The side of an executor that other threads see.
 
+use std::any::Any;
 use std::io;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use smallbox::smallbox;
 
-use super::inbox::{Duty, Inbox, OwnLine};
+use super::inbox::{Duty, Inbox, Open, OwnLine};
 use super::task::{Run, SendTask};
 use super::{BlockingPool, Executor, LoopError, LoopState, current, guard};
 
@@ -29,7 +30,7 @@ pub(crate) struct Remote {
 }
 
 /// Whatever gives an executor its turns.
-pub(crate) trait Driver: std::any::Any + Send + Sync {
+pub(crate) trait Driver: Any + Send + Sync {
     /// Starts the thread. Called once at most.
     fn start(self: Arc<Self>, remote: Arc<Remote>) -> io::Result<()>;
     /// Ends the wait that the thread is in, or its next one.
@@ -79,6 +80,29 @@ pub(crate) struct ShutdownPlan {
 /// Keeps a loop from ending by itself when it has nothing to do.
 pub(crate) struct Hold(Arc<Remote>);
 
+/// A loop's queue, with room for one more task. The loop and all other submitters wait while this lives.
+pub(crate) struct LockedQueue<'a> {
+    remote: &'a Remote,
+    inbox: Open<'a, SendTask>,
+}
+
+impl LockedQueue<'_> {
+    /// The task queued last, if it is a `T`. Work added to it keeps the order that it would have as a task.
+    #[inline]
+    pub(crate) fn joinable<T: 'static>(&mut self) -> Option<&mut T> {
+        // Under a limit, every piece of work has to count.
+        if self.remote.limits.max_tasks.is_some() {
+            return None;
+        }
+        (&mut **self.inbox.last_task()? as &mut dyn Any).downcast_mut()
+    }
+
+    #[inline]
+    pub(crate) fn push(self, task: impl Run + Send + 'static, wake: bool) -> Result<(), LoopError> {
+        self.remote.perform(self.inbox.push(smallbox!(task), wake))
+    }
+}
+
 impl Remote {
     pub(crate) fn new(
         state: LoopState,
@@ -119,39 +143,21 @@ impl Remote {
         kind: Submit,
         task: impl FnOnce(&Rc<Executor>) + Send + 'static,
     ) -> Result<(), LoopError> {
-        self.submit_run(kind, Some(task))
-    }
-
-    /// Offers `item` to the task that another thread queued last, if that is a `T` and still waits.
-    /// Nothing can have come between the two, so the order of work stays as it would be.
-    #[inline]
-    pub(crate) fn join_last<T: 'static, I>(
-        &self,
-        item: I,
-        join: impl FnOnce(&mut T, I) -> Result<(), I>,
-    ) -> Result<(), I> {
-        // Under a limit, every piece of work has to count.
-        let Some(mut inbox) = self.inbox.open().filter(|_| self.limits.max_tasks.is_none()) else {
-            return Err(item);
-        };
-        match inbox.last_task().and_then(|task| task.joinable()?.downcast_mut()) {
-            Some(task) => join(task, item),
-            None => Err(item),
-        }
-    }
-
-    /// [`submit`](Self::submit), for a task that is not a closure.
-    #[inline]
-    pub(crate) fn submit_run(&self, kind: Submit, task: impl Run + Send + 'static) -> Result<(), LoopError> {
-        if let Some(limit) = self.limits.max_tasks {
-            self.admit(kind, limit)?;
-        }
-        let task: SendTask = smallbox!(task);
+        self.admit(kind)?;
+        let task: SendTask = smallbox!(Some(task));
         if let Some(executor) = self.local() {
             return executor.submit_own(task);
         }
         let Some(inbox) = self.inbox.open() else { return Err(LoopError::ShutDown) };
         self.perform(inbox.push(task, kind != Submit::Lazy))
+    }
+
+    /// Makes room for a task, and locks the queue that other threads submit to.
+    #[inline]
+    pub(crate) fn lock_queue(&self) -> Result<LockedQueue<'_>, LoopError> {
+        self.admit(Submit::Normal)?;
+        let Some(inbox) = self.inbox.open() else { return Err(LoopError::ShutDown) };
+        Ok(LockedQueue { remote: self, inbox })
     }
 
     /// Queues a task for the end of a turn.
@@ -179,7 +185,7 @@ impl Remote {
 
     /// What runs this loop, if it is a `D`.
     pub(crate) fn driver<D: Driver>(&self) -> Option<Arc<D>> {
-        (self.driver.clone() as Arc<dyn std::any::Any + Send + Sync>).downcast().ok()
+        (self.driver.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
 
     #[inline]
@@ -268,7 +274,13 @@ impl Remote {
         }
     }
 
-    fn admit(&self, kind: Submit, limit: usize) -> Result<(), LoopError> {
+    #[inline]
+    fn admit(&self, kind: Submit) -> Result<(), LoopError> {
+        self.limits.max_tasks.map_or(Ok(()), |limit| self.admit_under(kind, limit))
+    }
+
+    #[inline(never)]
+    fn admit_under(&self, kind: Submit, limit: usize) -> Result<(), LoopError> {
         if kind == Submit::Essential {
             self.queued.fetch_add(1, Relaxed);
             return Ok(());

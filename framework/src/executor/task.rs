@@ -12,16 +12,11 @@ pub(super) type SendTask = SmallBox<dyn Run + Send, [usize; 6]>;
 pub(super) type TimerTask = SmallBox<dyn Run, [usize; 4]>;
 
 /// `FnOnce` for a closure that is called where it lies.
-pub(crate) trait Run {
+pub(crate) trait Run: Any {
     fn run(&mut self, executor: &Rc<Executor>);
-
-    /// Itself, if more work may be added to it while it waits.
-    fn joinable(&mut self) -> Option<&mut dyn Any> {
-        None
-    }
 }
 
-impl<F: FnOnce(&Rc<Executor>)> Run for Option<F> {
+impl<F: FnOnce(&Rc<Executor>) + 'static> Run for Option<F> {
     #[inline]
     fn run(&mut self, executor: &Rc<Executor>) {
         if let Some(task) = self.take() {

@@ -40,6 +40,7 @@ impl AnyChannel {
     }
 
     /// Its settings.
+    #[inline]
     pub fn config(&self) -> &ChannelConfig {
         &self.0.setup.config
     }
@@ -70,6 +71,7 @@ impl AnyChannel {
     }
 
     /// What was pending when the channel last ran, plus writes still on their way to it.
+    #[inline]
     pub fn pending_bytes(&self) -> usize {
         self.0.pending.load(Relaxed) + self.in_transit()
     }

@@ -1,6 +1,7 @@
 //! The part of a channel that other threads can see, and the way from them to its loop.
 
 use super::attributes::Attributes;
+use super::transit::Transit;
 use super::{AnyChannel, ChannelId, Reply};
 use crate::channel::{Core, Setup};
 use crate::executor::sync::unpoisoned;
@@ -9,7 +10,7 @@ use crate::pipeline::op::MessageType;
 use crate::promise::{ChannelFuture, Promise};
 use std::net::SocketAddr;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -24,8 +25,7 @@ pub(super) struct Shared {
     pub unwritable: AtomicBool,
     /// What the channel last reported as pending.
     pub pending: AtomicUsize,
-    /// The cost of writes from other threads that have yet to reach it.
-    pub in_transit: AtomicUsize,
+    pub transit: Transit,
     details: Mutex<Details>,
 }
 
@@ -63,7 +63,7 @@ impl AnyChannel {
             refusing: false.into(),
             unwritable: (!core.is_writable()).into(),
             pending: core.pending().into(),
-            in_transit: 0.into(),
+            transit: Transit::default(),
             details: Mutex::new(details),
         }));
         handle.mirror(core);
@@ -94,8 +94,9 @@ impl AnyChannel {
         self.0.pending.store(pending, Relaxed);
     }
 
+    #[inline]
     pub(crate) fn in_transit(&self) -> usize {
-        self.0.in_transit.load(Acquire)
+        self.0.transit.cost()
     }
 
     pub(super) fn close_future(&self) -> ChannelFuture {

@@ -2,12 +2,12 @@
 
 use super::{AnyChannel, ChannelId, TRANSIT_COST};
 use crate::channel::{ChannelError, Core, Role};
-use crate::executor::{Executor, Key, LoopError, Run, Submit};
+use crate::executor::{Executor, Key, LockedQueue, Run, Submit};
 use crate::{Error, Result};
-use std::any::Any;
 use std::cell::Cell;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 /// A batch costs an allocation, so one begins only after this many writes in a row to one channel.
 const WRITES_BEFORE_BATCH: u8 = 3;
@@ -17,6 +17,29 @@ const MAX_BATCH_COST: u32 = 16 << 10;
 thread_local! {
     /// The channel that this thread wrote to last, and how many times in a row.
     static STREAK: Cell<(ChannelId, u8)> = const { Cell::new((ChannelId(0), 0)) };
+}
+
+/// Running totals of the cost of writes. Each has one writer at a time, so neither needs an atomic addition.
+#[derive(Default)]
+pub(super) struct Transit {
+    /// Written under the lock of the loop's queue.
+    departed: AtomicUsize,
+    /// Written by the loop.
+    arrived: AtomicUsize,
+}
+
+impl Transit {
+    /// What is on its way. Read in this order, it can miss only writes that are made meanwhile.
+    #[inline]
+    pub fn cost(&self) -> usize {
+        let departed = self.departed.load(Acquire);
+        usize::try_from(departed.wrapping_sub(self.arrived.load(Acquire)).cast_signed()).unwrap_or(0)
+    }
+}
+
+#[inline]
+fn add(total: &AtomicUsize, cost: u32) {
+    total.store(total.load(Relaxed).wrapping_add(cost as usize), Release);
 }
 
 /// What a write was counted as.
@@ -41,16 +64,11 @@ impl<const FLUSH: bool, W: 'static, F: FnOnce() -> W + 'static> Run for Batch<FL
         core.write_all_from_tail(makers.into_iter().map(|make| make()), FLUSH);
         arrived(&core, self.cost);
     }
-
-    #[inline]
-    fn joinable(&mut self) -> Option<&mut dyn Any> {
-        Some(self)
-    }
 }
 
 #[inline]
 fn arrived(core: &Core, cost: u32) {
-    core.existing_handle().inspect(|handle| _ = handle.0.in_transit.fetch_sub(cost as usize, AcqRel));
+    core.existing_handle().inspect(|handle| add(&handle.0.transit.arrived, cost));
     core.recheck_if_full();
 }
 
@@ -72,85 +90,80 @@ impl AnyChannel {
 
     /// Takes a write that nobody waits on to the loop, and wakes it only for a flush.
     #[inline]
-    pub(super) fn post_write<const FLUSH: bool, W: 'static>(
+    pub(super) fn post_write<const FLUSH: bool, W: 'static, F: FnOnce() -> W + Send + 'static>(
         &self,
         size: usize,
-        make: impl FnOnce() -> W + Send + 'static,
+        make: F,
     ) -> Result<()> {
-        let charge = self.charge(size.max(size_of_val(&make)))?;
-        let kind = if FLUSH || charge.crossed { Submit::Normal } else { Submit::Lazy };
-        let submitted = if extends_streak(self.0.id) && !charge.crossed && charge.cost <= MAX_BATCH_COST / 4 {
-            self.submit_batched::<FLUSH, W, _>(kind, charge.cost, make)
-        } else {
-            self.submit_alone(kind, charge, |core| core.write_made(make, FLUSH, None))
-        };
-        submitted.map_err(|error| self.rejected(error, charge))
+        let in_streak = extends_streak(self.0.id);
+        let (mut queue, charge) = self.depart(size.max(size_of_val(&make)))?;
+        let (key, Charge { cost, crossed }) = (self.0.key, charge);
+        if !in_streak || crossed || cost > MAX_BATCH_COST / 4 {
+            return self
+                .push_alone(queue, charge, FLUSH || crossed, |core| core.write_made(make, FLUSH, None));
+        }
+        match queue.joinable::<Batch<FLUSH, F>>() {
+            // A batch that flushes has woken the loop already, so joining one never has to.
+            Some(batch) if batch.key == key && batch.cost + cost <= MAX_BATCH_COST => {
+                if batch.makers.len() == batch.makers.capacity() {
+                    batch.makers.reserve_exact(((MAX_BATCH_COST - batch.cost) / cost) as usize);
+                }
+                batch.cost += cost;
+                batch.makers.push(make);
+                Ok(())
+            }
+            _ => {
+                let mut makers = Vec::with_capacity((MAX_BATCH_COST / cost / 8) as usize);
+                makers.push(make);
+                Ok(queue.push(Batch::<FLUSH, F> { key, cost, makers }, FLUSH)?)
+            }
+        }
     }
 
     /// Takes a write that has a promise to the loop.
     pub(super) fn post_send(&self, size: usize, write: impl FnOnce(&Core) + Send + 'static) -> Result<()> {
-        let charge = self.charge(size.max(size_of_val(&write)))?;
-        self.submit_alone(Submit::Normal, charge, write).map_err(|error| self.rejected(error, charge))
+        let (queue, charge) = self.depart(size.max(size_of_val(&write)))?;
+        self.push_alone(queue, charge, true, write)
     }
 
-    #[inline]
-    fn charge(&self, size: usize) -> Result<Charge> {
-        let shared = &*self.0;
+    /// Counts a write as pending, unless it is refused. It must then go into the queue.
+    #[inline(always)]
+    fn depart(&self, size: usize) -> Result<(LockedQueue<'_>, Charge)> {
+        let (shared, config) = (&*self.0, self.config());
         if shared.refusing.load(Acquire) {
             return Err(self.refused());
         }
-        let (cost, config) = (u32::try_from(size + TRANSIT_COST).unwrap_or(u32::MAX), &shared.setup.config);
-        let before = shared.in_transit.fetch_add(cost as usize, AcqRel) + shared.pending.load(Relaxed);
+        let before = self.pending_bytes();
         if before > config.max_pending {
-            shared.in_transit.fetch_sub(cost as usize, AcqRel);
             return Err(self.overflow(before));
         }
-        let crossed = before + cost as usize > config.high_water_mark
+        let cost = u32::try_from(size + TRANSIT_COST).unwrap_or(u32::MAX);
+        let queue = shared.remote.lock_queue()?;
+        add(&shared.transit.departed, cost);
+        let crossed = self.pending_bytes() > config.high_water_mark
             && !shared.unwritable.load(Relaxed)
             && !shared.unwritable.swap(true, AcqRel);
-        Ok(Charge { cost, crossed })
+        Ok((queue, Charge { cost, crossed }))
     }
 
     #[inline]
-    fn submit_alone(
+    fn push_alone(
         &self,
-        kind: Submit,
+        queue: LockedQueue<'_>,
         Charge { cost, crossed }: Charge,
+        wake: bool,
         write: impl FnOnce(&Core) + Send + 'static,
-    ) -> Result<(), LoopError> {
+    ) -> Result<()> {
         let key = self.0.key;
-        self.0.remote.submit(kind, move |executor| {
+        let task = move |executor: &Rc<Executor>| {
             let Some(core) = Core::find(executor, key) else { return };
             if crossed {
                 core.mark_full();
             }
             write(&core);
             arrived(&core, cost);
-        })
-    }
-
-    /// A batch that flushes has woken the loop already, so joining one never has to.
-    #[inline]
-    fn submit_batched<const FLUSH: bool, W: 'static, F: FnOnce() -> W + Send + 'static>(
-        &self,
-        kind: Submit,
-        cost: u32,
-        make: F,
-    ) -> Result<(), LoopError> {
-        let (remote, key) = (&self.0.remote, self.0.key);
-        let joined = remote.join_last(make, |batch: &mut Batch<FLUSH, F>, make| {
-            if batch.key != key || batch.cost + cost > MAX_BATCH_COST {
-                return Err(make);
-            }
-            batch.cost += cost;
-            batch.makers.push(make);
-            Ok(())
-        });
-        joined.or_else(|make| {
-            let mut makers = Vec::with_capacity((MAX_BATCH_COST / cost / 8) as usize);
-            makers.push(make);
-            remote.submit_run(kind, Batch::<FLUSH, F> { key, cost, makers })
-        })
+        };
+        Ok(queue.push(Some(task), wake)?)
     }
 
     #[cold]
@@ -165,17 +178,5 @@ impl AnyChannel {
             let _ = self.on_loop(Submit::Essential, move |core| drop(core.overflow(pending)));
         }
         ChannelError::TooMuchPending { pending, limit: self.0.setup.config.max_pending }.into()
-    }
-
-    #[cold]
-    fn rejected(&self, error: LoopError, charge: Charge) -> Error {
-        self.0.in_transit.fetch_sub(charge.cost as usize, AcqRel);
-        if charge.crossed {
-            let _ = self.on_loop(Submit::Essential, |core| {
-                core.mark_full();
-                core.recheck_if_full();
-            });
-        }
-        error.into()
     }
 }

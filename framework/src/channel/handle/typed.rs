@@ -58,7 +58,7 @@ impl<W: 'static> Channel<W> {
         if let Some(core) = self.0.core() {
             return core.write_made(make, FLUSH, None);
         }
-        if let Err(error) = self.0.post_write::<FLUSH, W>(size, make)
+        if let Err(error) = self.0.post_write::<FLUSH, W, _>(size, make)
             && error.is::<LoopError>()
         {
             // The stream now has a hole, which the channel has to hear of.
