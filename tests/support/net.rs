@@ -23,7 +23,8 @@ impl TestServer {
     pub fn bind(bootstrap: ServerBootstrap<netwright::bootstrap::HasPipeline>) -> Self {
         let group = EventLoopGroup::new(1).unwrap();
         let leaked = Promise::new();
-        let server = Self(bootstrap.group(&group, &group).bind("127.0.0.1:0").wait().unwrap(), leaked.future());
+        let server =
+            Self(bootstrap.group(&group, &group).bind("127.0.0.1:0").wait().unwrap(), leaked.future());
         // This runs on the loop's thread, after everything that lived there was dropped.
         group.next().terminated().add_listener(move |_| {
             netwright::buffer::trim();
