@@ -132,15 +132,13 @@ impl ByteBuf {
     #[inline(always)]
     pub fn split_line(&mut self, max_length: usize) -> Result<Option<Text>, BufferError> {
         let Some(line_feed) = find_near(b'\n', self, max_length.saturating_add(2)) else { return Ok(None) };
-        let (len, line_end) = match self[..line_feed] {
-            [.., b'\r'] => (line_feed - 1, 2),
-            _ => (line_feed, 1),
-        };
+        let len = line_feed - usize::from(self[..line_feed].ends_with(b"\r"));
         if len > max_length {
             return Ok(None);
         }
-        let line = self.split_text(len)?;
-        self.advance(line_end);
+        // Cut with its line end, so that finding the next line need not wait for the test for a CR.
+        let mut line = self.split_text(line_feed + 1)?;
+        line.view.truncate(len);
         Ok(Some(line.assume_single_line()))
     }
 }

@@ -6,6 +6,8 @@ use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
+#[cfg(target_os = "linux")]
+use std::os::fd::AsRawFd;
 use std::os::fd::{BorrowedFd, RawFd};
 
 /// Linux raises a new edge for whatever arrives after a short read, so no second read has to find out.
@@ -48,11 +50,42 @@ pub(crate) fn recv(socket: &Socket, buf: &mut ByteBuf) -> io::Result<(usize, usi
     let read = |spare: &mut [MaybeUninit<u8>]| {
         call(Call::Read, socket, |limit| {
             let len = spare.len().min(limit);
-            socket.recv(&mut spare[..len])
+            recv_once(socket, &mut spare[..len])
         })
     };
     // SAFETY: recv(2) initialises as many bytes as it reports, and touches nothing else.
     unsafe { buf.fill_spare(read) }
+}
+
+// With several threads, glibc's `recv` and `send` make two atomic operations each, for thread
+// cancellation that Rust never uses. So on Linux the two calls of every message are made directly.
+
+#[cfg(target_os = "linux")]
+#[inline]
+fn recv_once(socket: &Socket, room: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
+    let (fd, none) = (libc::c_long::from(socket.as_raw_fd()), 0 as libc::c_long);
+    // SAFETY: the kernel writes at most `room.len()` bytes, and is given no address to fill in.
+    let read = unsafe { libc::syscall(libc::SYS_recvfrom, fd, room.as_mut_ptr(), room.len(), none, none, none) };
+    usize::try_from(read).map_err(|_| io::Error::last_os_error())
+}
+
+#[cfg(target_os = "linux")]
+#[inline]
+fn send_once(socket: &Socket, bytes: &[u8]) -> io::Result<usize> {
+    let [fd, flags, none] = [socket.as_raw_fd(), SEND_FLAGS, 0].map(libc::c_long::from);
+    // SAFETY: the kernel only reads `bytes`, and is given no address.
+    let sent = unsafe { libc::syscall(libc::SYS_sendto, fd, bytes.as_ptr(), bytes.len(), flags, none, none) };
+    usize::try_from(sent).map_err(|_| io::Error::last_os_error())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn recv_once(socket: &Socket, room: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
+    socket.recv(room)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn send_once(socket: &Socket, bytes: &[u8]) -> io::Result<usize> {
+    socket.send_with_flags(bytes, SEND_FLAGS)
 }
 
 /// Reads some input and drops it. Returns how much.
@@ -63,7 +96,7 @@ pub(crate) fn discard(socket: &Socket) -> io::Result<usize> {
 
 #[inline]
 pub(crate) fn send(socket: &Socket, bytes: &[u8]) -> io::Result<usize> {
-    call(Call::Write, socket, |limit| socket.send_with_flags(&bytes[..bytes.len().min(limit)], SEND_FLAGS))
+    call(Call::Write, socket, |limit| send_once(socket, &bytes[..bytes.len().min(limit)]))
 }
 
 pub(crate) fn send_vectored(socket: &Socket, slices: &[IoSlice<'_>]) -> io::Result<usize> {

@@ -65,6 +65,14 @@ impl Utf8View {
         Self::assume(self.0.view.share(range))
     }
 
+    /// Keeps the first `len` bytes.
+    #[inline(always)]
+    #[track_caller]
+    pub fn truncate(&mut self, len: usize) {
+        assert!(self.as_str().is_char_boundary(len));
+        self.0.view.truncate(len);
+    }
+
     #[inline(always)]
     pub const fn as_byte_buf(&self) -> &ByteBuf {
         &self.0

@@ -142,7 +142,9 @@ impl Core {
         } else if self.take(Flags::DEREGISTER_DUE) {
             self.deregister(pipe);
         } else {
-            return self.send(pipe, turn)
+            // A send that took everything and concerned nobody leaves the stages nothing new to do.
+            let sent = self.send(pipe, turn);
+            return (sent && (self.flushed.get() > 0 || self.existing_rare().is_some()))
                 || self.read_on_until_flushed()
                 || self.step_toward_close(pipe)
                 || self.may_begin_round();

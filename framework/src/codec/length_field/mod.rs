@@ -141,8 +141,10 @@ impl LengthFieldCodec {
             let Some(len) = self.next_len(buf)? else { return Ok(None) };
             (self.strip.into(), len as usize)
         };
-        buf.advance(strip);
-        Ok(Some(buf.split_to(len)))
+        // One cut, so that the next frame's start is stored once.
+        let mut frame = buf.split_to(strip + len);
+        frame.advance(strip);
+        Ok(Some(frame))
     }
 
     /// The length after stripping of the next frame, if all of it has arrived.
