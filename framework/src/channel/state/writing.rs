@@ -187,15 +187,11 @@ impl Core {
         bytes + self.existing_rare().map_or(0, |rare| rare.messages.len())
     }
 
-    /// The whole of a flush when nobody waits on any of the bytes. Returns false if that is not so.
+    /// The whole of a flush when the bytes are in one piece and nobody waits on them. Returns false if that is not so.
     #[inline(always)]
     pub(crate) fn flush_plain_bytes(&self) -> bool {
-        let Ok(out) = self.out.try_borrow_mut() else { return false };
-        let plain = !self.has(Flags::UNFLUSHED_TRACKED);
-        if plain {
-            self.flushed.set(out.len());
-        }
-        plain
+        let len = self.out.try_borrow_mut().ok().and_then(|out| out.len_if_one_piece());
+        len.filter(|_| !self.has(Flags::UNFLUSHED_TRACKED)).map(|len| self.flushed.set(len)).is_some()
     }
 
     /// Marks everything queued for sending, which happens when the channel's callbacks are done.

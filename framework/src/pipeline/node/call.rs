@@ -8,7 +8,6 @@ use crate::pipeline::context::{Context, Outlet};
 use crate::pipeline::event::Event;
 use crate::pipeline::{Handler, SkipFlags};
 use crate::{Error, Result};
-use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
 /// A handler that is present, with all that its context is made from.
@@ -29,12 +28,12 @@ pub(crate) struct Called<R> {
 }
 
 /// Names the stage if its callback unwinds, at no cost if it does not.
-struct Blame<H>(Option<&'static &'static str>, PhantomData<H>);
+struct Blame<'a, H: Handler>(&'a mut StageState<H::Fires>);
 
-impl<H> Drop for Blame<H> {
+impl<H: Handler> Drop for Blame<'_, H> {
     #[inline(always)]
     fn drop(&mut self) {
-        blame(stage_name::<H>(self.0));
+        blame(stage_name::<H>(self.0.name));
     }
 }
 
@@ -47,8 +46,8 @@ impl<H: Handler> Site<'_, H> {
             first: &mut Option<H::Fires>,
             callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> R,
         ) -> Called<R> {
-            let blame = Blame::<H>(self.state.name, PhantomData);
-            let mut ctx = Context::new(self.core, self.up, self.state, first, which);
+            let blame = Blame::<H>(self.state);
+            let mut ctx = Context::new(self.core, self.up, blame.0, first, which);
             // A message that must be dropped if a call unwinds is forced out of registers. So here and in
             // the lanes it is `ManuallyDrop` across the framework's own calls, which do not panic.
             let result = ManuallyDrop::new(callback(self.handler, &mut ctx));

@@ -176,11 +176,11 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                         Next::Proceed => {}
                     }
                 }
-                if In::STORES
-                    && likely(self.inbound.has_input())
-                    && likely(!core.is_held())
-                    && let Some(handler) = likely_some(&mut self.handler)
-                {
+                if In::STORES && likely(self.inbound.has_input()) && likely(!core.is_held()) {
+                    let Some(handler) = likely_some(&mut self.handler) else {
+                        self.inbound = In::default();
+                        continue;
+                    };
                     match self.inbound.step(Seat::<H, Out, U>::new(handler, &mut self.state, core, up)) {
                         Some(msg) => return Some(msg),
                         None => continue,
