@@ -65,7 +65,8 @@ pub(crate) fn recv(socket: &Socket, buf: &mut ByteBuf) -> io::Result<(usize, usi
 fn recv_once(socket: &Socket, room: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
     let (fd, none) = (libc::c_long::from(socket.as_raw_fd()), 0 as libc::c_long);
     // SAFETY: the kernel writes at most `room.len()` bytes, and is given no address to fill in.
-    let read = unsafe { libc::syscall(libc::SYS_recvfrom, fd, room.as_mut_ptr(), room.len(), none, none, none) };
+    let read =
+        unsafe { libc::syscall(libc::SYS_recvfrom, fd, room.as_mut_ptr(), room.len(), none, none, none) };
     usize::try_from(read).map_err(|_| io::Error::last_os_error())
 }
 

@@ -13,10 +13,15 @@ use tracing::span::EnteredSpan;
 /// Commands that one channel may run before the others on its loop have a turn.
 const COMMANDS_PER_TURN: usize = 1024;
 
+/// This much goes out at once, while it is still in the cache.
+const LARGE_SEND: usize = 16 << 10;
+
 /// What is left of a channel's turn.
 pub(super) struct Turn {
     pub writes: u16,
     commands: usize,
+    /// The selector has woken the channel, so the loop may have others to read first.
+    polled: bool,
 }
 
 impl Resident for Core {
@@ -25,7 +30,7 @@ impl Resident for Core {
             self.unset(Flags::QUEUED);
         }
         self.note_readiness(readiness);
-        self.drive(|pipe| pipe.transport().on_ready(self, readiness));
+        self.take_turn(!readiness.is_empty(), |pipe| pipe.transport().on_ready(self, readiness));
     }
 
     fn shut_down(&self, phase: ShutdownPhase) {
@@ -92,17 +97,21 @@ impl Core {
 
     /// Does `first`, then everything that can be done, system calls included.
     pub(crate) fn drive(&self, first: impl FnOnce(&mut dyn Pipe)) {
+        self.take_turn(false, first);
+    }
+
+    fn take_turn(&self, polled: bool, first: impl FnOnce(&mut dyn Pipe)) {
         let Some(mut pipe) = self.idle_pipe() else { return };
         let _span = self.enter_span();
         self.reads_left.set(self.config().max_reads);
         self.contain(|| first(&mut *pipe));
-        self.settle(&mut *pipe);
+        self.settle(&mut *pipe, polled);
         drop(pipe);
         self.rest();
     }
 
-    fn settle(&self, pipe: &mut dyn Pipe) {
-        let mut turn = Turn { writes: self.config().write_spin_count, commands: COMMANDS_PER_TURN };
+    fn settle(&self, pipe: &mut dyn Pipe, polled: bool) {
+        let mut turn = Turn { writes: self.config().write_spin_count, commands: COMMANDS_PER_TURN, polled };
         while self.contain(|| while self.step(pipe, &mut turn) {}).is_none() {
             self.open_gate();
         }
@@ -141,6 +150,11 @@ impl Core {
             self.end_round(pipe);
         } else if self.take(Flags::DEREGISTER_DUE) {
             self.deregister(pipe);
+        } else if turn.polled && self.only_small_send_is_left() {
+            // The kernel runs a row of reads and then a row of writes some 8% faster than the two in turn.
+            self.set(Flags::QUEUED);
+            self.executor.defer(self.key);
+            return false;
         } else {
             // A send that took everything and concerned nobody leaves the stages nothing new to do.
             let sent = self.send(pipe, turn);
@@ -164,6 +178,15 @@ impl Core {
         let queued = self.rare().commands.len();
         (0..queued).for_each(|_| self.run_command(pipe));
         self.step_toward_close(pipe)
+    }
+
+    #[inline]
+    fn only_small_send_is_left(&self) -> bool {
+        let more =
+            Flags::READABLE | Flags::QUEUED | Flags::INPUT_ENDED | Flags::WINDING_DOWN | Flags::REFUSING;
+        self.flags.get() & (more | Flags::WRITABLE) == Flags::WRITABLE
+            && !self.is_held()
+            && (1..LARGE_SEND).contains(&self.flushed.get())
     }
 
     /// Runs commands and delivers messages, but leaves the socket alone.
