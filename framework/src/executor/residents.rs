@@ -10,6 +10,8 @@ use crate::Error;
 
 /// Channels that keep deferring each other get this many passes before the loop polls again.
 const DEFERRED_PASSES: usize = 4;
+/// What is deferred, such as a small reply, waits for no more polled channels than this.
+const EVENTS_PER_DEFERRED: usize = 64;
 
 bitflags::bitflags! {
     /// What the selector reported. A closed or error hint sets all three; none means "your turn again".
@@ -119,8 +121,11 @@ impl Executor {
     #[inline]
     pub(crate) fn run_ready(&self, events: impl Iterator<Item = (Key, Readiness)>) {
         let waiting = self.residents.take(&self.residents.next_turn);
-        for (key, readiness) in events {
+        for (count, (key, readiness)) in (1usize..).zip(events) {
             self.visit(key, |resident| resident.ready(readiness));
+            if count.is_multiple_of(EVENTS_PER_DEFERRED) {
+                self.run_deferred();
+            }
         }
         if let Some(keys) = waiting {
             self.serve(keys);

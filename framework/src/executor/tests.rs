@@ -197,6 +197,31 @@ fn polled_channels_go_first_then_the_ready_list_then_the_deferred() {
 }
 
 #[test]
+fn the_deferred_wait_for_sixty_four_polled_channels_at_most() {
+    let (executor, log) = (Executor::manual(), Log::default());
+    let _current = executor.enter();
+    executor.defer(tenant(&executor, &log, "deferred", |_, _| {}));
+    let polled = tenant(&executor, &log, "polled", |_, _| {});
+    executor.run_ready(std::iter::repeat_n((polled, Readiness::READABLE), 100));
+    assert_eq!(log.take().iter().position(|name| name == "deferred"), Some(64));
+}
+
+#[test]
+fn the_brief_lock_excludes_threads_that_lose_their_core_while_they_hold_it() {
+    let lock = brief_lock::BriefLock::new(0);
+    let count = || {
+        for _ in 0..500 {
+            let mut total = lock.lock();
+            let before = *total;
+            thread::yield_now();
+            *total = before + 1;
+        }
+    };
+    thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(count)));
+    assert_eq!(*lock.lock(), 4000);
+}
+
+#[test]
 fn a_channel_that_always_defers_spills_into_the_next_turn() {
     let (executor, log) = (Executor::manual(), Log::default());
     let _current = executor.enter();
