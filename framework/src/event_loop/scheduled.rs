@@ -1,7 +1,6 @@
 //! One-shot and periodic timers that any thread can set, cancel and wait for.
 
 use std::fmt;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::builder::require;
@@ -20,9 +19,13 @@ impl EventLoop {
         delay: Duration,
         task: impl FnOnce() + Send + 'static,
     ) -> Result<ScheduledTask, LoopError> {
-        self.set_timer(delay, |executor, claim, deadline| {
-            claim.arm(executor, deadline, |_, claim| claim.run_once(task));
-        })
+        self.set_timer(
+            delay,
+            #[inline(always)]
+            |executor, claim, deadline| {
+                claim.arm(executor, deadline, |_, claim| claim.run_once(task));
+            },
+        )
     }
 
     /// Runs `task` after `delay`, and then once for every `period`. Runs that were missed are made up.
@@ -72,10 +75,12 @@ impl EventLoop {
         let now = Instant::now();
         let local = self.remote.local().filter(|_| self.state() < LoopState::ShutDown);
         let (ticket, claim) = Ticket::issue(&self.remote, local.is_some());
-        let arm = move |executor: &Rc<Executor>| arm(executor, claim, executor.deadline_at(now).after(delay));
+        let deadline = move |executor: &Executor| executor.deadline_at(now).after(delay);
         match local {
-            Some(executor) => arm(&executor),
-            None => self.remote.submit(Submit::Normal, arm)?,
+            Some(executor) => arm(&executor, claim, deadline(&executor)),
+            None => self
+                .remote
+                .submit(Submit::Normal, move |executor| arm(executor, claim, deadline(executor)))?,
         }
         Ok(ScheduledTask(ticket))
     }

@@ -160,7 +160,7 @@ pub(super) struct Claim(Option<Arc<Ticket>>);
 
 impl Claim {
     /// Sets the executor's timer, unless the ticket has been cancelled.
-    #[inline]
+    #[inline(always)]
     pub(super) fn arm(
         self,
         executor: &Executor,

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 /// Longer delays saturate at this century, which every platform's `Instant` can hold.
 pub(crate) const MAX_DELAY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
+const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
 /// Nanoseconds from a clock's origin: the compact form that timers are kept in.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) struct Deadline(pub(super) u64);
@@ -15,8 +17,14 @@ impl Deadline {
 
     #[inline]
     pub(crate) fn after(self, delay: Duration) -> Self {
-        Self(self.0.saturating_add(delay.min(MAX_DELAY).as_nanos() as u64))
+        Self(self.0.saturating_add(nanos(delay.min(MAX_DELAY))))
     }
+}
+
+/// Without the 128-bit arithmetic of `as_nanos`, for a time that is known to fit.
+#[inline]
+fn nanos(time: Duration) -> u64 {
+    time.as_secs() * NANOS_PER_SECOND + u64::from(time.subsec_nanos())
 }
 
 pub(crate) struct Clock {
@@ -56,7 +64,11 @@ impl Clock {
 
     #[inline]
     pub(super) fn deadline_at(&self, time: Instant) -> Deadline {
-        u64::try_from(time.saturating_duration_since(self.origin).as_nanos())
-            .map_or(Deadline::NEVER, Deadline)
+        let elapsed = time.saturating_duration_since(self.origin);
+        if elapsed.as_secs() >= u64::MAX / NANOS_PER_SECOND {
+            std::hint::cold_path();
+            return Deadline::NEVER;
+        }
+        Deadline(nanos(elapsed))
     }
 }

@@ -51,7 +51,7 @@ impl Default for Deadlines {
 
 impl Deadlines {
     /// Slots must first appear in order, as a slab hands them out.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, key: Key, deadline: Deadline) {
         let index = LISTS + key.index();
         if index == self.nodes.len() {

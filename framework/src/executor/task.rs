@@ -9,7 +9,7 @@ use smallbox::SmallBox;
 use super::{Executor, LoopError, stall};
 
 pub(super) type SendTask = SmallBox<dyn Run + Send, [usize; 6]>;
-pub(super) type TimerTask = SmallBox<dyn Run, [usize; 4]>;
+pub(super) type TimerTask = SmallBox<dyn Run, [usize; 3]>;
 
 /// `FnOnce` for a closure that is called where it lies.
 pub(crate) trait Run: Any {

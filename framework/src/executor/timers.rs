@@ -22,9 +22,7 @@ impl Timers {
     /// A timer can be cancelled until this takes it out to run.
     #[inline]
     pub(super) fn remove(&mut self, TimerKey(key): TimerKey) -> Option<TimerTask> {
-        self.tasks.get(key)?;
-        self.deadlines.remove(key);
-        self.tasks.remove(key)
+        self.tasks.remove(key).inspect(|_| self.deadlines.remove(key))
     }
 }
 
@@ -36,7 +34,7 @@ impl Executor {
     }
 
     /// Sets a timer whose task is made once its key is known. `make` must not touch the executor.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn schedule_at<F>(&self, deadline: Deadline, make: impl FnOnce(TimerKey) -> F) -> TimerKey
     where
         F: FnOnce(&Rc<Executor>) + 'static,
