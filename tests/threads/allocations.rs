@@ -4,36 +4,17 @@ use crate::support::Announce;
 use netwright::channel::ChannelGroup;
 use netwright::prelude::*;
 use netwright::service::AsyncHandler;
+use netwright_tests::counting::{self, Counting};
 use netwright_tests::{PATIENCE, TestServer, read_exactly, serve};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::io::Write;
 use std::sync::mpsc;
-
-thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
-
-struct Counting;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-// SAFETY: it only counts, and leaves the work to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promises are passed on unchanged.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
 /// What the server's loop allocates while `code` runs.
-fn allocations(server: &TestServer, code: impl FnOnce()) -> usize {
-    let count = || server.workers().next().submit(|| ALLOCATIONS.get()).wait().unwrap();
+fn allocations(server: &TestServer, code: impl FnOnce()) -> u64 {
+    let count = || server.workers().next().submit(counting::allocations).wait().unwrap();
     let before = count();
     code();
     count() - before
