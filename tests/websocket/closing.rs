@@ -1,7 +1,7 @@
 use crate::support::*;
 use crate::writing::refusal;
 use netwright::prelude::*;
-use netwright::websocket::{CloseCode, CloseFrame, WebSocketCodec, WebSocketConfig, WebSocketError};
+use netwright::websocket::{CloseCode, CloseFrame, Message, WebSocketCodec, WebSocketConfig, WebSocketError};
 use netwright_tests::{read_all, read_exactly, serve};
 use std::io::Write;
 use std::time::Duration;
@@ -118,4 +118,41 @@ fn a_graceful_shutdown_says_going_away() {
     socket.write_all(&masked(CLOSE, status(1001, ""))).unwrap();
     assert_eq!(read_all(socket), b"");
     stopped.wait().unwrap();
+}
+
+#[test]
+fn input_that_ends_inside_a_message_is_the_peers_fault() {
+    let channel = server(&WebSocketConfig::new());
+    channel.write_inbound(masked(TEXT, "first"));
+    channel.end_input();
+    assert_eq!(fault(&channel), Some(WebSocketError::Truncated));
+    assert_eq!(sent(&channel), [frame(CLOSE, status(1002, ""))]);
+}
+
+/// Replies, and then goes wrong in the way that it was made with.
+struct Faulty(fn() -> Result<()>);
+
+#[handler(writes = Message)]
+impl Faulty {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, message: Message) -> Result<()> {
+        ctx.write(message);
+        self.0()
+    }
+}
+
+fn sent_after(fault: fn() -> Result<()>) -> Vec<Frame> {
+    let channel =
+        EmbeddedChannel::new(pipeline![WebSocketCodec::server(&WebSocketConfig::new()), Faulty(fault)]);
+    channel.write_inbound(masked(FIN | TEXT, "last"));
+    assert!(channel.take_error().unwrap().to_string().contains("a secret"));
+    assert!(channel.is_closed());
+    sent(&channel)
+}
+
+#[test]
+fn a_panic_says_internal_error_and_nothing_of_its_cause() {
+    assert_eq!(
+        sent_after(|| panic!("a secret")),
+        [frame(FIN | TEXT, "last"), frame(CLOSE, status(1011, ""))]
+    );
 }

@@ -20,6 +20,8 @@ bitflags::bitflags! {
         const CAPTURING = 1 << 8;
         /// Only a discarding or a gate holds messages back, whatever else asks to.
         const FORCED = 1 << 9;
+        /// An error that no stage took is closing the channel.
+        const FAILED = 1 << 10;
 
         // Reading.
         /// Readiness is edge-triggered: an event sets this, and only running dry clears it.

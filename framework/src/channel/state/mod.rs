@@ -183,6 +183,10 @@ impl Core {
         self.has(Flags::IN_ROUND)
     }
 
+    pub(crate) fn has_failed(&self) -> bool {
+        self.has(Flags::FAILED | Flags::PANICKED)
+    }
+
     pub(crate) fn is_broken(&self) -> bool {
         self.has(Flags::BROKEN)
     }

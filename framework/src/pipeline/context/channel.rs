@@ -71,6 +71,12 @@ impl<H: Handler> Context<'_, H> {
         self.core.is_broken()
     }
 
+    /// Whether the channel is closing because of a panic, or of an error that no stage took.
+    /// A protocol's `close` callback can then tell the peer so.
+    pub fn has_failed(&self) -> bool {
+        self.core.has_failed()
+    }
+
     /// Whether writes are taken and the bytes pending are under the high water mark.
     #[inline]
     pub fn is_writable(&self) -> bool {

@@ -4,7 +4,7 @@ use super::frame::CLOSE;
 use super::{Assembly, Role, WebSocketCodec};
 use crate::Error;
 use crate::pipeline::Context;
-use crate::websocket::{CloseFrame, WebSocketError};
+use crate::websocket::{CloseCode, CloseFrame, WebSocketError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -25,8 +25,13 @@ impl WebSocketCodec {
         if !ctx.is_active() {
             return;
         }
-        self.send_close(ctx, &self.farewell.into());
-        if self.phase != Phase::Over {
+        let our_fault = ctx.has_failed() && self.farewell != CloseCode::PROTOCOL_ERROR;
+        let code = if our_fault { CloseCode::INTERNAL_ERROR } else { self.farewell };
+        self.send_close(ctx, &code.into());
+        if our_fault {
+            // After a panic no input is delivered, so the peer's answer would never be seen.
+            self.phase = Phase::Over;
+        } else if self.phase != Phase::Over {
             self.phase = Phase::Closing;
             ctx.flush();
             ctx.hold();

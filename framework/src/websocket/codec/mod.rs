@@ -108,7 +108,11 @@ impl WebSocketCodec {
     fn decode_last(&mut self, ctx: &mut Context<Self>, input: &mut ByteBuf) -> Result<Option<Message>> {
         let truncated = self.phase == Phase::Open && !(input.is_empty() && self.incoming.is_idle());
         self.input_ended(ctx);
-        if truncated { Err(WebSocketError::Truncated.into()) } else { Ok(None) }
+        if truncated {
+            self.farewell = CloseCode::PROTOCOL_ERROR;
+            return Err(WebSocketError::Truncated.into());
+        }
+        Ok(None)
     }
 
     #[inline(always)]
