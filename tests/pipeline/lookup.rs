@@ -24,7 +24,7 @@ fn get_finds_the_nearest_or_the_named_stage_toward_the_socket() {
 fn later_reaches_either_way_before_the_next_message() {
     let middle = on(|ctx, line| {
         ctx.fire_channel_read(line);
-        ctx.later(|mark: &mut Mark, _| mark.0 = "A");
+        ctx.later::<Mark>(|mark, _| mark.0 = "A");
         ctx.later_named("far", |mark: &mut Mark, _| mark.0 = "F");
         Ok(())
     });

@@ -53,6 +53,20 @@ macro_rules! pipeline {
 /// Lists the stages that `ctx.switch_to` can replace with another protocol's.
 ///
 /// It takes what [`pipeline!`] takes, reads and writes `ByteBuf`, and is the last stage of its pipeline.
+/// A stage that follows it from outside a nested pipeline is refused too, though only by a full build:
+///
+/// ```compile_fail,E0080
+/// use netwright::codec::LineCodec;
+/// use netwright::prelude::*;
+///
+/// struct Observer;
+///
+/// #[handler]
+/// impl Observer {}
+///
+/// let inner = pipeline![Observer, switch![LineCodec::new(80)]];
+/// EmbeddedChannel::new(pipeline![inner, Observer]);
+/// ```
 #[macro_export]
 macro_rules! switch {
     ($($stages:tt)*) => {
