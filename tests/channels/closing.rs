@@ -68,7 +68,7 @@ fn a_deregistered_channel_still_closes_without_loss() {
 
 #[test]
 fn a_close_with_input_unread_ends_in_fin_and_not_a_reset() {
-    let (link, peer) = Link::with(|config| config.auto_read = false);
+    let (link, peer) = Link::with(|config| (config.auto_read, config.drain_timeout) = (false, 2 * PATIENCE));
     link.receive(&peer, b"never read");
     link.channel.write(pattern(FLOOD));
     link.channel.close();
@@ -106,7 +106,7 @@ fn an_abort_fails_queued_writes_in_order_after_the_close_future() {
 
 #[test]
 fn repeated_closes_all_succeed_when_the_first_is_done() {
-    let (link, peer) = Link::new();
+    let (link, peer) = Link::with(|config| config.drain_timeout = 2 * PATIENCE);
     let closes = [link.channel.close(), link.channel.close()];
     link.settle();
     assert!(closes.iter().all(|close| !close.is_done() && !close.cancel()));

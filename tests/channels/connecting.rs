@@ -168,7 +168,9 @@ fn a_client_gets_its_local_address_and_attributes() {
     assert!(
         failure(&client.connect(listener.local_addr().unwrap())).starts_with(&format!("cannot bind {local}"))
     );
-    drop(port);
+    // Shared and not freed, since another test could take a free port.
+    port.set_reuse_address(true).unwrap();
+    let client = client.option(SocketOption::ReuseAddress(true));
     assert_eq!(outcome(&client.connect(listener.local_addr().unwrap())).unwrap().attr(), Some(7_u32));
     assert_eq!(listener.accept().unwrap().1, local);
 }

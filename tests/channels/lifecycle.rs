@@ -265,6 +265,8 @@ fn a_new_channel_never_gets_the_event_of_one_that_closed_in_the_same_batch() {
     }));
     let (event_loop, peers) = (server.workers().next(), [server.connect(), server.connect()]);
     log.wait_for_count("active", 2);
+    // An event left over from the accepts would put the listener first in the batch.
+    settle(&event_loop);
     let _newcomer = while_stopped(&event_loop, || {
         peers[0].try_clone().unwrap().write_all(b"a").unwrap();
         peers[1].shutdown(Shutdown::Write).unwrap();

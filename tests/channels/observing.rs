@@ -26,6 +26,8 @@ static LOGGED: LazyLock<Log> = LazyLock::new(|| {
     let lines = log.clone();
     let format = tracing_subscriber::fmt().without_time().with_level(false).with_target(false);
     format.with_max_level(tracing::Level::DEBUG).with_writer(move || Lines(lines.clone())).init();
+    // Another test's thread may have met a log statement just before the subscriber was in place.
+    tracing::callsite::rebuild_interest_cache();
     log
 });
 

@@ -247,6 +247,8 @@ impl Link {
             pipeline![Probe::new(&probe_log).on("active", move |ctx| _ = found.send(ctx.channel()))]
         }));
         let peer = server.connect();
+        // Left to itself, the kernel grows a fast reader's buffer until it holds a whole flood.
+        socket2::SockRef::from(&peer).set_recv_buffer_size(256 << 10).unwrap();
         let link = Self { channel: channels.recv_timeout(PATIENCE).unwrap().unwrap(), log, server };
         link.settle();
         (link, peer)

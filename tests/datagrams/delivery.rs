@@ -1,7 +1,7 @@
 use crate::support::*;
 use netwright::codec::{DatagramCodec, LineCodec};
 use netwright::prelude::*;
-use netwright_tests::{Example, PATIENCE};
+use netwright_tests::PATIENCE;
 use std::time::Duration;
 
 #[test]
@@ -142,13 +142,4 @@ fn close_sends_what_is_queued_and_frees_the_port() {
     server.close().wait_timeout(PATIENCE).unwrap();
     assert_eq!(receive(&client), b"last words");
     std::net::UdpSocket::bind(addr).unwrap();
-}
-
-#[test]
-fn the_example_echoes_on_every_loop_and_stops_on_a_signal() {
-    let example = Example::start("udp_echo", &["--workers", "3"]);
-    for i in 0..20 {
-        assert_eq!(ask(&client_of(example.addr), [i]), [i]);
-    }
-    assert!(example.stop(libc::SIGTERM).0.success());
 }

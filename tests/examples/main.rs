@@ -1,7 +1,8 @@
-//! The first examples, run as users run them.
+//! The examples, run as users run them.
 
 mod client;
 mod framed;
+mod servers;
 
 use netwright_tests::{Example, read_all, read_exactly};
 use std::io::Write;

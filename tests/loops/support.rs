@@ -73,6 +73,8 @@ impl Logs {
         static SUBSCRIBER: Once = Once::new();
         SUBSCRIBER
             .call_once(|| tracing_subscriber::fmt().with_thread_names(true).with_writer(|| Logs).init());
+        // Another test's thread may have met a log statement just before the subscriber was in place.
+        tracing::callsite::rebuild_interest_cache();
         Self
     }
 

@@ -4,8 +4,8 @@
 #[path = "../channels/peer.rs"]
 mod peer;
 
-use peer::{FLOOD, pattern, refusing_port, reset};
 use netwright_tests::{Example, PATIENCE, read_all, read_exactly};
+use peer::{FLOOD, pattern, refusing_port, reset};
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::time::Duration;
@@ -59,7 +59,8 @@ fn a_slow_reader_stops_the_sender_instead_of_filling_the_proxy() {
         while let Ok(count @ 1..) = sender.write(&bytes[sent..]) {
             sent += count;
         }
-        assert!(sent < 2 * FLOOD, "the kernel and the proxy took {sent} bytes");
+        // Linux may hold 32 MiB in the proxy's receive buffer, and 4 MiB in each of two send buffers.
+        assert!(sent < 3 * FLOOD, "the kernel and the proxy took {sent} bytes");
         reader.write_all(b"the other way").unwrap();
         assert_eq!(read_exactly(&sender, 13), b"the other way");
         sender.shutdown(Shutdown::Write).unwrap();
