@@ -171,6 +171,25 @@ fn the_local_handle_exists_only_on_the_channels_loop() {
 }
 
 #[test]
+fn only_a_large_first_flush_is_sent_before_the_phase_ends() {
+    const LARGE: usize = 16 << 10;
+    for (size, expected) in [(100, [false, false]), (LARGE, [true, false])] {
+        let (server, channel, peer) = connection();
+        channel.send("!").wait().unwrap();
+        assert_eq!(read_exactly(&peer, 1), b"!");
+        let write = move || {
+            let local = channel.local().unwrap();
+            [1, 2].map(|byte| {
+                local.write_and_flush(vec![byte; size]);
+                local.pending_bytes() < size
+            })
+        };
+        assert_eq!(server.workers().next().submit(write).wait().unwrap(), expected);
+        assert_eq!(read_exactly(&peer, 2 * size), [vec![1; size], vec![2; size]].concat());
+    }
+}
+
+#[test]
 fn a_write_through_the_own_handle_follows_the_callback() {
     let channel = probe();
     channel.with_handler(|_: &mut Probe, ctx| {

@@ -10,7 +10,8 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 /// A channel on the current loop. It writes from the tail with no queue and no copy, so its messages
-/// need not be `Send`. Flushes share one system call when the loop finishes its current phase.
+/// need not be `Send`. Flushes share one system call when the loop finishes its current phase,
+/// except that a first one of 16 KiB or more goes at once.
 pub struct LocalChannel<W = crate::buffer::ByteBuf>(Rc<Core>, PhantomData<fn(W)>);
 
 impl<W: 'static> LocalChannel<W> {
@@ -111,7 +112,10 @@ impl Core {
     #[inline]
     pub(crate) fn write_from_tail<W: 'static>(&self, msg: W, flush: bool, reply: Option<Reply>) {
         let Some(mut pipe) = self.pipe_for_call() else { return self.queue_write(msg, flush, reply) };
-        self.contain(|| self.write_now(&mut *pipe, msg, flush, reply));
+        self.contain(|| {
+            self.write_now(&mut *pipe, msg, flush, reply);
+            self.send_if_large(&mut *pipe);
+        });
         drop(pipe);
         self.wake();
     }

@@ -87,6 +87,15 @@ impl Core {
         }
     }
 
+    /// Sends a large flush now. The rest of what that leads to waits for [`wake`](Self::wake), and so do
+    /// further flushes: a producer that writes until the channel is full must not hold the loop.
+    #[inline]
+    pub(crate) fn send_if_large(&self, pipe: &mut dyn Pipe) {
+        if self.flushed.get() >= LARGE_SEND && !self.has(Flags::QUEUED) && self.is_active() {
+            self.send(pipe, &mut Turn { writes: 1, commands: 0, polled: false });
+        }
+    }
+
     /// Has the channel go on after the others have had their turn.
     pub(super) fn yield_turn(&self) {
         if !self.has(Flags::QUEUED) {
