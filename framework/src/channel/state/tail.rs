@@ -11,8 +11,10 @@ use std::any::Any;
 use std::cell::Cell;
 use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
 
 thread_local! {
+    static DATAGRAM_WARNED: Cell<Option<Instant>> = const { Cell::new(None) };
     static BLAMED: Cell<Option<&'static str>> = const { Cell::new(None) };
 }
 
@@ -83,11 +85,21 @@ impl Core {
         let routine = matches!(error.downcast_ref(), Some(ChannelError::Closed))
             || stage.is_none()
                 && matches!(error.io_kind(), Some(BrokenPipe | ConnectionAborted | ConnectionReset));
-        if routine {
+        if routine || (self.setup.role == Role::Datagram && !self.may_warn_of_datagram()) {
             tracing::debug!(%channel, peer, stage, error = ?error.to_string(), "{what}");
         } else {
             tracing::warn!(%channel, peer, stage, error = ?error.to_string(), "{what}");
         }
+    }
+
+    /// A bad datagram costs its sender nothing and closes nothing, so a loop warns of one a second.
+    fn may_warn_of_datagram(&self) -> bool {
+        let now = self.executor.turn_time();
+        let due = DATAGRAM_WARNED.get().is_none_or(|last| now >= last + Duration::from_secs(1));
+        if due {
+            DATAGRAM_WARNED.set(Some(now));
+        }
+        due
     }
 
     /// Runs user code. A panic in it closes this channel and nothing else.
