@@ -156,3 +156,9 @@ fn a_panic_says_internal_error_and_nothing_of_its_cause() {
         [frame(FIN | TEXT, "last"), frame(CLOSE, status(1011, ""))]
     );
 }
+
+#[test]
+fn an_unhandled_error_says_internal_error_and_nothing_of_its_cause() {
+    let sent = sent_after(|| Err(Error::other("a secret")));
+    assert_eq!(sent, [frame(FIN | TEXT, "last"), frame(CLOSE, status(1011, ""))]);
+}

@@ -70,6 +70,7 @@ impl Core {
         if self.setup.role != Role::Connection || self.has(Flags::BROKEN) {
             return;
         }
+        self.set(Flags::FAILED);
         // A cut last message must not cost the replies to those before it.
         if self.has(Flags::PEER_EOF) && !self.has(Flags::INPUT_DONE) {
             self.set(Flags::WINDING_DOWN | Flags::CLOSE_THROUGH_PIPELINE);
