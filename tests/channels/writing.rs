@@ -58,9 +58,13 @@ fn promises_succeed_in_write_order_and_an_empty_write_waits_its_turn() {
 #[test]
 fn progress_listeners_hear_of_partial_writes() {
     let (link, peer) = Link::new();
-    let (sent, reports) = (link.flood(), Arc::new(Mutex::new(Vec::new())));
+    let sent = link.run(|_, ctx| ctx.track(|ctx| ctx.write(pattern(FLOOD))));
+    let reports = Arc::new(Mutex::new(Vec::new()));
     let heard = reports.clone();
     sent.on_progress(move |done, total| heard.lock().unwrap().push((done, total)));
+    // The first write is sure to be partial only while the peer is not reading.
+    link.channel.flush();
+    link.settle();
     read_exactly(&peer, FLOOD);
     outcome(&sent).unwrap();
     let reports = reports.lock().unwrap();

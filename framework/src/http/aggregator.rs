@@ -13,7 +13,7 @@ use std::num::NonZeroUsize;
 pub struct HttpAggregator<M> {
     /// One past the most bytes allowed: never being zero saves a word in every connection.
     too_large: NonZeroUsize,
-    partial: Option<M>,
+    partial: Option<Box<M>>,
 }
 
 impl<M: Message> HttpAggregator<M> {
@@ -48,7 +48,7 @@ impl<M: Message> HttpAggregator<M> {
     fn begin(&mut self, ctx: &mut Context<Self>, mut message: M) {
         let declared = Facts::of(&message.content().headers).ok().and_then(Facts::length);
         if self.admits(ctx, declared.unwrap_or(0)) {
-            self.partial = Some(message);
+            self.partial = Some(Box::new(message));
         }
     }
 
@@ -66,7 +66,7 @@ impl<M: Message> HttpAggregator<M> {
     fn finish(&mut self, ctx: &mut Context<Self>, trailers: Headers) {
         if let Some(mut message) = self.partial.take() {
             message.content().set_trailers(trailers);
-            ctx.fire_channel_read(message);
+            ctx.fire_channel_read(*message);
         }
     }
 }

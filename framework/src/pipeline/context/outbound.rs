@@ -18,7 +18,7 @@ impl<H: Handler> Context<'_, H> {
         self.up.write(self.core, msg.into_written());
     }
 
-    /// Sends everything written so far. Flushes during one read round share one system call at its end.
+    /// Sends everything written so far. Flushes during one read round share one system call after it.
     #[inline(always)]
     pub fn flush(&mut self) {
         self.before_calling_out();
