@@ -37,6 +37,14 @@ fn a_failure_keeps_its_cause() {
 }
 
 #[test]
+fn a_failure_can_be_passed_on_as_a_standard_error() {
+    let promise = Promise::<()>::new();
+    promise.try_failure(io::Error::other("no route"));
+    let error: Box<dyn std::error::Error> = Box::new(promise.future().wait().unwrap_err().into_std());
+    assert_eq!(error.to_string(), "no route");
+}
+
+#[test]
 fn a_cancelled_promise_is_done_and_not_successful() {
     let promise = Promise::new();
     let future = promise.future();

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use netwright::prelude::*;
+use std::sync::mpsc::{self, Sender};
 
 #[test]
 fn inbound_events_run_toward_the_tail_and_outbound_ones_toward_the_socket() {
@@ -111,6 +112,60 @@ fn a_notification_forwarded_by_hand_is_not_doubled() {
     assert_eq!(log.only("a flush").len(), 1);
     channel.close();
     assert_eq!(log.only("a close").len(), 1);
+}
+
+#[test]
+fn a_channels_life_looks_the_same_behind_a_stage_that_forwards_it_by_hand() {
+    struct ByHand;
+
+    #[handler]
+    impl ByHand {
+        fn channel_registered(&mut self, ctx: &mut Context<Self>) {
+            ctx.fire_channel_registered();
+        }
+
+        fn channel_writability_changed(&mut self, ctx: &mut Context<Self>) {
+            ctx.fire_channel_writability_changed();
+        }
+
+        fn channel_inactive(&mut self, ctx: &mut Context<Self>) {
+            ctx.fire_channel_inactive();
+        }
+
+        fn channel_unregistered(&mut self, ctx: &mut Context<Self>) {
+            ctx.fire_channel_unregistered();
+        }
+    }
+
+    struct Watch(Sender<&'static str>);
+
+    #[handler]
+    impl Watch {
+        fn channel_registered(&mut self, _: &mut Context<Self>) -> Result<()> {
+            Ok(self.0.send("registered")?)
+        }
+
+        fn channel_writability_changed(&mut self, _: &mut Context<Self>) -> Result<()> {
+            Ok(self.0.send("writability")?)
+        }
+
+        fn channel_inactive(&mut self, _: &mut Context<Self>) -> Result<()> {
+            Ok(self.0.send("inactive")?)
+        }
+
+        fn channel_unregistered(&mut self, _: &mut Context<Self>) -> Result<()> {
+            Ok(self.0.send("unregistered")?)
+        }
+    }
+
+    let (sender, seen) = mpsc::channel();
+    let channel = EmbeddedChannel::new(pipeline![Lines, ByHand, Watch(sender)]);
+    channel.with_handler(|_: &mut ByHand, ctx| ctx.set_user_writability(1, false));
+    channel.close();
+    assert_eq!(
+        seen.try_iter().collect::<Vec<_>>(),
+        ["registered", "writability", "inactive", "unregistered"]
+    );
 }
 
 #[test]

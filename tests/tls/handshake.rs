@@ -67,6 +67,7 @@ fn both_sides_learn_what_was_agreed() {
             assert_eq!(agreed.alpn(), Some(&b"a"[..]));
             assert_eq!(agreed.server_name(), Some("localhost"));
             assert_eq!(agreed.version(), ProtocolVersion::TLSv1_3);
+            assert!(agreed.cipher_suite().as_str().unwrap().starts_with("TLS13_"));
             assert!(!agreed.is_resumed());
         }
     }
