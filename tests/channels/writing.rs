@@ -143,6 +143,24 @@ fn files_go_in_order_with_bytes_resume_and_are_let_go() {
 }
 
 #[test]
+fn a_file_written_through_a_handle_keeps_its_place_and_waits_for_a_flush() {
+    let (link, peer) = Link::new();
+    let (region, channel) = (FileRegion::whole(file_of(b"file")).unwrap(), link.channel.clone());
+    channel.write("<");
+    channel.write_file(region.clone());
+    channel.write(">");
+    link.event_loop().submit(move || {
+        let local = channel.local().unwrap();
+        local.write("[");
+        local.write_file(region);
+        local.write("]");
+    });
+    assert_nothing_sent(&link, &peer);
+    link.channel.flush();
+    assert_eq!(read_exactly(&peer, 12), b"<file>[file]");
+}
+
+#[test]
 fn a_file_that_shrinks_under_its_region_fails_the_write() {
     let (link, peer) = Link::new();
     let file = file_of(&pattern(1000));

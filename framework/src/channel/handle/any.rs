@@ -115,6 +115,11 @@ impl AnyChannel {
         let _ = self.on_loop(Submit::Essential, |core| core.flush_from_tail());
     }
 
+    /// Queues part of a file until a flush. If the write fails, an error event on the channel says so.
+    pub fn write_file(&self, region: FileRegion) {
+        let _ = self.on_loop(Submit::Essential, |core| core.write_file_from_tail(region));
+    }
+
     /// Writes and flushes part of a file. The future succeeds when the kernel has taken its last byte.
     pub fn send_file(&self, region: FileRegion) -> ChannelFuture {
         self.ask(|core, reply| {

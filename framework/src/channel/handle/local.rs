@@ -1,9 +1,10 @@
 //! Writing to a channel from its own loop.
 
 use super::{AnyChannel, Channel, ChannelId, Reply, TRANSIT_COST, message_size};
+use crate::buffer::FileRegion;
 use crate::channel::head::Pipe;
 use crate::channel::{Core, ReadPause, WritePromise};
-use crate::pipeline::op::MessageType;
+use crate::pipeline::op::{MessageType, Op};
 use crate::promise::{ChannelFuture, Promise};
 use std::fmt;
 use std::marker::PhantomData;
@@ -23,6 +24,11 @@ impl<W: 'static> LocalChannel<W> {
     #[inline]
     pub fn write(&self, msg: impl Into<W>) {
         self.0.write_from_tail(msg.into(), false, None);
+    }
+
+    /// As [`AnyChannel::write_file`].
+    pub fn write_file(&self, region: FileRegion) {
+        self.0.write_file_from_tail(region);
     }
 
     /// Sends everything written so far.
@@ -175,6 +181,10 @@ impl Core {
         } else if flush {
             pipe.flush(self);
         }
+    }
+
+    pub(super) fn write_file_from_tail(&self, region: FileRegion) {
+        self.submit(|core, pipe| pipe.operate(core, Op::WriteFile(region)));
     }
 
     pub(crate) fn flush_from_tail(&self) {
