@@ -180,6 +180,7 @@ impl Drop for Block {
         let refs = self.refs.get() - 1;
         self.refs.set(refs);
         if refs == 0 {
+            std::hint::cold_path();
             // SAFETY: the last `Block` gives up the hold that they all shared.
             unsafe { release(self.0) };
         }

@@ -24,10 +24,19 @@ pub(super) struct Turn {
     polled: bool,
 }
 
+impl Turn {
+    fn one_write() -> Self {
+        Self { writes: 1, commands: 0, polled: false }
+    }
+}
+
 impl Resident for Core {
     fn ready(&self, readiness: Readiness) {
         if readiness.is_empty() {
             self.unset(Flags::QUEUED);
+            if self.take(Flags::ONLY_SEND_DUE) && self.send_deferred() {
+                return;
+            }
         }
         self.note_readiness(readiness);
         self.take_turn(!readiness.is_empty(), |pipe| pipe.transport().on_ready(self, readiness));
@@ -81,6 +90,7 @@ impl Core {
     /// tasks or channels then share one system call. A channel that is running needs no reminder.
     #[inline]
     pub(crate) fn wake(&self) {
+        self.unset(Flags::ONLY_SEND_DUE);
         if !self.has(Flags::QUEUED) && self.pipe.try_borrow_mut().is_ok() && self.phase.get() != Phase::Done {
             self.set(Flags::QUEUED);
             self.executor.defer(self.key);
@@ -92,7 +102,7 @@ impl Core {
     #[inline]
     pub(crate) fn send_if_large(&self, pipe: &mut dyn Pipe) {
         if self.flushed.get() >= LARGE_SEND && !self.has(Flags::QUEUED) && self.is_active() {
-            self.send(pipe, &mut Turn { writes: 1, commands: 0, polled: false });
+            self.send(pipe, &mut Turn::one_write());
         }
     }
 
@@ -110,6 +120,7 @@ impl Core {
     }
 
     fn take_turn(&self, polled: bool, first: impl FnOnce(&mut dyn Pipe)) {
+        self.unset(Flags::ONLY_SEND_DUE);
         let Some(mut pipe) = self.idle_pipe() else { return };
         let _span = self.enter_span();
         self.reads_left.set(self.config().max_reads);
@@ -161,7 +172,7 @@ impl Core {
             self.deregister(pipe);
         } else if turn.polled && self.only_small_send_is_left() {
             // The kernel runs a row of reads and then a row of writes some 8% faster than the two in turn.
-            self.set(Flags::QUEUED);
+            self.set(Flags::QUEUED | Flags::ONLY_SEND_DUE);
             self.executor.defer(self.key);
             return false;
         } else {
@@ -187,6 +198,17 @@ impl Core {
         let queued = self.rare().commands.len();
         (0..queued).for_each(|_| self.run_command(pipe));
         self.step_toward_close(pipe)
+    }
+
+    /// Makes the send that a turn put off, with nothing having happened since. Returns whether that was all.
+    #[inline]
+    fn send_deferred(&self) -> bool {
+        let Some(mut pipe) = self.idle_pipe().filter(|_| self.existing_rare().is_none()) else {
+            return false;
+        };
+        self.send(&mut *pipe, &mut Turn::one_write());
+        self.report_pending();
+        self.flushed.get() == 0 && self.existing_rare().is_none()
     }
 
     #[inline]

@@ -15,6 +15,8 @@ bitflags::bitflags! {
         const POLLED = 1 << 5;
         /// The loop will call the channel again without any readiness.
         const QUEUED = 1 << 6;
+        /// It is queued for a send, and for nothing else.
+        const ONLY_SEND_DUE = 1 << 11;
         const PANICKED = 1 << 7;
         /// What reaches the tail is kept for a test.
         const CAPTURING = 1 << 8;

@@ -41,11 +41,13 @@ impl DirectOutput<'_> {
         let (core, start) = (unfinished.core, unfinished.start);
         let near_a_limit = out.cost_before_tail_charge() + ENTRY_COST >= core.room.get();
         drop(out);
-        if encoded {
-            std::mem::forget(unfinished);
-            if near_a_limit {
-                core.after_encode(start);
-            }
+        if !encoded {
+            return std::hint::cold_path();
+        }
+        std::mem::forget(unfinished);
+        if near_a_limit {
+            std::hint::cold_path();
+            core.after_encode(start);
         }
     }
 }
@@ -58,7 +60,10 @@ impl Core {
             std::hint::cold_path();
             return None;
         }
-        let out = self.out.try_borrow_mut().ok()?;
+        let Ok(out) = self.out.try_borrow_mut() else {
+            std::hint::cold_path();
+            return None;
+        };
         Some(DirectOutput { unfinished: Unfinished { core: self, start: out.len() }, out })
     }
 
@@ -190,8 +195,14 @@ impl Core {
     /// The whole of a flush when the bytes are in one piece and nobody waits on them. Returns false if that is not so.
     #[inline(always)]
     pub(crate) fn flush_plain_bytes(&self) -> bool {
-        let len = self.out.try_borrow_mut().ok().and_then(|out| out.len_if_one_piece());
-        len.filter(|_| !self.has(Flags::UNFLUSHED_TRACKED)).map(|len| self.flushed.set(len)).is_some()
+        if !self.has(Flags::UNFLUSHED_TRACKED)
+            && let Some(len) = self.out.try_borrow_mut().ok().and_then(|out| out.len_if_one_piece())
+        {
+            self.flushed.set(len);
+            return true;
+        }
+        std::hint::cold_path();
+        false
     }
 
     /// Marks everything queued for sending, which happens when the channel's callbacks are done.

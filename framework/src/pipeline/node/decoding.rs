@@ -73,7 +73,7 @@ impl<H: Handler> Inbound<H> for Decoding {
                 seat.state.push_front(msg);
             }
             let outcome = match ManuallyDrop::into_inner(result) {
-                Ok(Some(msg)) if self.buf.len() < before && seat.state.is_clear(seat.core) => {
+                Ok(Some(msg)) if super::likely(self.buf.len() < before) && seat.state.is_clear(seat.core) => {
                     seat.state.round = Round::Gave;
                     return Some(msg);
                 }

@@ -126,6 +126,7 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Node<H, In, Out> {
     #[inline(always)]
     fn after_outbound<U: Feeds<Self>>(&mut self, core: &Core, up: &mut U) {
         if ops::passes_through::<H>() && self.state.attention.contains(Attention::REMOVE_SELF) {
+            std::hint::cold_path();
             outlet::<H, Out, U, _>(up, |up| self.remove_self(core, up));
         }
     }

@@ -325,6 +325,7 @@ impl<H: Handler> Site<'_, H> {
                 self.state.seen |= Seen::WRITE;
             }
             let Err(error) = self.call(which, callback).result else { return true };
+            std::hint::cold_path();
             self.core.write_failed(error.raised_by(self.name()));
             false
         }
