@@ -3,6 +3,7 @@
 mod allocations;
 mod async_handler;
 mod chat;
+mod embedded;
 mod groups;
 mod handles;
 mod support;

@@ -139,13 +139,16 @@ impl EmbeddedLoop {
     /// If nothing happens for 30 s.
     #[track_caller]
     pub fn run_until(&self, mut done: impl FnMut() -> bool) {
-        self.executor.0.run_pending();
-        while !done() {
-            assert!(
-                self.executor.0.wait_for_task(PATIENCE),
-                "nothing happened on the embedded loop for {PATIENCE:?}"
-            );
-            self.executor.0.run_pending();
+        let executor = &self.executor.0;
+        loop {
+            executor.run_pending();
+            let tasks_run = executor.tasks_run();
+            if done() {
+                return;
+            }
+            // Looking at a channel runs the loop too, perhaps the very task that is waited for.
+            let happened = executor.tasks_run() != tasks_run || executor.wait_for_task(PATIENCE);
+            assert!(happened, "nothing happened on the embedded loop for {PATIENCE:?}");
         }
     }
 
