@@ -13,13 +13,18 @@ use std::num::NonZeroUsize;
 pub struct HttpAggregator<M> {
     /// One past the most bytes allowed: never being zero saves a word in every connection.
     too_large: NonZeroUsize,
-    partial: Option<Box<M>>,
+    /// Made for the first body that comes in pieces, and kept for the next.
+    partial: Option<Box<Option<M>>>,
 }
 
 impl<M: Message> HttpAggregator<M> {
     /// An aggregator of bodies of up to 1 MiB.
     pub fn new() -> Self {
         Self { too_large: NonZeroUsize::MIN, partial: None }.max_body_size(1 << 20)
+    }
+
+    fn partial(&mut self) -> &mut Option<M> {
+        self.partial.get_or_insert_default()
     }
 
     /// The most bytes in a body.
@@ -40,7 +45,7 @@ impl<M: Message> HttpAggregator<M> {
 
     #[cold]
     fn refuse(&mut self, ctx: &mut Context<Self>) {
-        self.partial = None;
+        *self.partial() = None;
         ctx.user_outbound_event(Refuse(HttpError::BodyTooLarge { limit: self.too_large.get() - 1 }));
     }
 
@@ -48,25 +53,25 @@ impl<M: Message> HttpAggregator<M> {
     fn begin(&mut self, ctx: &mut Context<Self>, mut message: M) {
         let declared = Facts::of(&message.content().headers).ok().and_then(Facts::length);
         if self.admits(ctx, declared.unwrap_or(0)) {
-            self.partial = Some(Box::new(message));
+            *self.partial() = Some(message);
         }
     }
 
     #[inline(never)]
     fn extend(&mut self, ctx: &mut Context<Self>, bytes: ByteBuf) {
-        let Some(mut message) = self.partial.take() else { return };
+        let Some(mut message) = self.partial().take() else { return };
         let body = &mut message.content().body;
         if self.admits(ctx, (body.len() + bytes.len()) as u64) {
             body.append(bytes);
-            self.partial = Some(message);
+            *self.partial() = Some(message);
         }
     }
 
     #[inline(never)]
     fn finish(&mut self, ctx: &mut Context<Self>, trailers: Headers) {
-        if let Some(mut message) = self.partial.take() {
+        if let Some(mut message) = self.partial().take() {
             message.content().set_trailers(trailers);
-            ctx.fire_channel_read(*message);
+            ctx.fire_channel_read(message);
         }
     }
 }
