@@ -73,11 +73,14 @@ impl<H: Handler> Inbound<H> for Decoding {
                 seat.state.push_front(msg);
             }
             let outcome = match ManuallyDrop::into_inner(result) {
-                Ok(Some(msg)) if super::likely(self.buf.len() < before) && seat.state.is_clear(seat.core) => {
+                Ok(Some(msg)) if self.buf.len() < before && seat.state.is_clear(seat.core) => {
                     seat.state.round = Round::Gave;
                     return Some(msg);
                 }
-                Ok(Some(msg)) => Ok(self.keep(seat.state, &mut Some(msg), before)),
+                Ok(Some(msg)) => {
+                    std::hint::cold_path();
+                    Ok(self.keep(seat.state, &mut Some(msg), before))
+                }
                 Ok(None) => Ok(Step::Nothing),
                 Err(error) => Err(error),
             };

@@ -42,21 +42,6 @@ pub struct Node<H: Handler, In, Out> {
     outbound: PhantomData<fn(Out)>,
 }
 
-/// Lays the code out so that a steady stream of messages takes no jumps.
-#[inline(always)]
-fn likely(condition: bool) -> bool {
-    if !condition {
-        std::hint::cold_path();
-    }
-    condition
-}
-
-#[inline(always)]
-fn likely_some<T>(option: &mut Option<T>) -> Option<&mut T> {
-    likely(option.is_some());
-    option.as_mut()
-}
-
 /// What a pull does after the slow path.
 enum Next<T> {
     Give(T),
@@ -177,8 +162,9 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                         Next::Proceed => {}
                     }
                 }
-                if In::STORES && likely(self.inbound.has_input()) && likely(!core.is_held()) {
-                    let Some(handler) = likely_some(&mut self.handler) else {
+                if In::STORES && self.inbound.has_input() && !core.is_held() {
+                    let Some(handler) = &mut self.handler else {
+                        std::hint::cold_path();
                         self.inbound = In::default();
                         continue;
                     };
@@ -186,6 +172,9 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                         Some(msg) => return Some(msg),
                         None => continue,
                     }
+                }
+                if In::STORES {
+                    std::hint::cold_path();
                 }
                 if self.inbound.top_up(&mut self.state, core, up) {
                     continue;
@@ -203,7 +192,11 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
                     }
                     return None;
                 };
-                let Some(handler) = (if Self::READS { likely_some(&mut self.handler) } else { None }) else {
+                if !Self::READS {
+                    return Some(In::pass(msg));
+                }
+                let Some(handler) = &mut self.handler else {
+                    std::hint::cold_path();
                     return Some(In::pass(msg));
                 };
                 if let Some(msg) = self.inbound.take(Seat::<H, Out, U>::new(handler, &mut self.state, core, up), msg) {

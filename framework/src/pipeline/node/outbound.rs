@@ -131,7 +131,12 @@ impl<H: Handler<Writes: From<ByteBuf>>> Outbound<H> for Encoding {
             U: Upstream<Writes = H::Writes>,
         {
             let msg = ManuallyDrop::new(msg);
-            let direct = if handler.is_some() && up.is_direct() { core.direct_output() } else { None };
+            let direct = if handler.is_some() && up.is_direct() {
+                core.direct_output()
+            } else {
+                std::hint::cold_path();
+                None
+            };
             let (Some(handler), Some(mut output)) = (&mut *handler, direct) else {
                 std::hint::cold_path();
                 // Rebuilt in this branch, so that the other need not keep the message in memory.

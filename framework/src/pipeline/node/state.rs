@@ -72,7 +72,7 @@ impl<F> StageState<F> {
     /// Whether a message just fired may go straight to the next stage.
     #[inline(always)]
     pub(crate) fn is_clear(&self, core: &Core) -> bool {
-        super::likely(self.attention.bits() | core.hold_bits() == 0)
+        self.attention.bits() | core.hold_bits() == 0
     }
 
     fn backlog_mut(&mut self) -> &mut Backlog<F> {
