@@ -87,3 +87,14 @@ fn a_patch_cannot_reach_unwritten_room() {
     out.put_u8(1);
     out.patch(0, b"ab");
 }
+
+#[test]
+fn a_header_and_its_buffer_come_out_in_order_at_every_size() {
+    let (mut out, mut expected) = (OutBuf::new(), Vec::new());
+    for len in (0..70).chain([255, 2048, 2049, 70_000, 3]) {
+        let (header, payload) = ((len as u32).to_be_bytes(), vec![len as u8; len]);
+        out.put_with_header(header, ByteBuf::copy_from_slice(&payload));
+        expected.extend([&header[..], &payload].concat());
+    }
+    assert!(out.freeze() == expected[..]);
+}

@@ -132,6 +132,22 @@ impl OutBuf {
         }
     }
 
+    /// Appends a header and then [a buffer](Self::put_buf), a little faster than one after the other.
+    #[inline(always)]
+    pub fn put_with_header<const N: usize>(&mut self, header: [u8; N], buffer: ByteBuf) {
+        if buffer.len() > COPY_LIMIT || !self.tail.try_put_both(header, &buffer) {
+            std::hint::cold_path();
+            self.put_in_turn(header, ByteBuf { view: buffer.view.rebuilt() });
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn put_in_turn<const N: usize>(&mut self, header: [u8; N], buffer: ByteBuf) {
+        self.put_slice(&header);
+        self.put_buf(buffer);
+    }
+
     /// Appends a range of a file, without reading it.
     ///
     /// # Panics

@@ -77,6 +77,25 @@ impl Writer {
         true
     }
 
+    /// [`try_put`](Self::try_put) of both, with one test for room.
+    #[inline(always)]
+    pub fn try_put_both<const N: usize>(&mut self, first: [u8; N], second: &[u8]) -> bool {
+        let len = self.view.len;
+        // No block is near `isize::MAX` bytes, so the sum does not wrap.
+        let end = len + N + second.len();
+        if end > self.capacity {
+            return false;
+        }
+        // SAFETY: there is room for both, and it belongs to this writer alone.
+        unsafe {
+            let at = self.view.ptr.as_ptr().add(len);
+            at.cast::<[u8; N]>().write(first);
+            copy(second, at.add(N));
+        }
+        self.view.len = end;
+        true
+    }
+
     /// Appends `count` copies of `byte`, for which there must be room, and returns them.
     #[inline]
     pub fn put_repeated(&mut self, byte: u8, count: usize) -> &mut [u8] {

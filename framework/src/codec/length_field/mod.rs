@@ -175,8 +175,7 @@ impl LengthFieldCodec {
     fn write_frame(&self, msg: ByteBuf, out: &mut OutBuf) -> Result<()> {
         match u32::try_from(msg.len()) {
             Ok(len) if self.plain => {
-                out.put_u32(len);
-                out.put_buf(msg);
+                out.put_with_header(len.to_be_bytes(), msg);
                 Ok(())
             }
             _ => self.layout.write(msg, out),
