@@ -73,6 +73,45 @@ fn a_boxed_stage_gets_every_callback() {
     assert_eq!(seen, boxed.take());
 }
 
+/// Fires a note from each of its outbound callbacks.
+struct Notes;
+
+#[handler(fires = String)]
+impl Notes {
+    fn write(&mut self, ctx: &mut Context<Self>, line: String) {
+        if line == "a" {
+            ctx.fire_channel_read("written".to_owned());
+        }
+        ctx.write(line);
+    }
+
+    fn flush(&mut self, ctx: &mut Context<Self>) {
+        ctx.fire_channel_read("flushed".to_owned());
+    }
+}
+
+/// Passes lines on, having written `a` and flushed for `b`.
+struct Prompt;
+
+#[handler(writes = String)]
+impl Prompt {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, line: String) {
+        match &*line {
+            "a" => ctx.write("a"),
+            "b" => ctx.flush(),
+            _ => {}
+        }
+        ctx.fire_channel_read(line);
+    }
+}
+
+#[test]
+fn what_a_boxed_stage_fires_between_messages_comes_before_the_next() {
+    let channel = EmbeddedChannel::new(pipeline![Lines, Notes.boxed(), Prompt]);
+    channel.write_inbound("x\na\ny\nb\nz\n");
+    assert_eq!(channel.lines(), ["x", "a", "written", "y", "b", "flushed", "z"]);
+}
+
 /// Takes a first line of its own off the stream.
 pub struct Preface(pub Log);
 
