@@ -1,6 +1,7 @@
 //! What counters and logs say of a channel.
 
 use crate::support::*;
+use netwright::pipeline::FitsSocket;
 use netwright::prelude::*;
 use netwright_tests::{connect, read_exactly, serve};
 use std::io::{self, Write};
@@ -84,27 +85,80 @@ fn an_unhandled_error_is_logged_with_its_stage_and_the_peers_text_escaped() {
     assert!(lines[0].contains(r#"stage="Probe" error="bad name\nINFO forged \u{1b}[2J""#), "{lines:?}");
 }
 
-#[test]
-fn the_stall_warning_names_the_stage_that_blocked() {
+/// Whether the stage called `name` is blamed for a stall. The pipeline answers each byte with one.
+fn is_blamed<P: FitsSocket<ByteBuf, ByteBuf> + 'static>(name: &str, make: fn() -> P) -> bool {
     let logged = &*LOGGED;
     let group =
         EventLoopGroup::builder().loops(1).stall_warning(Some(Duration::from_millis(10))).build().unwrap();
-    let bootstrap = ServerBootstrap::new().group(&group, &group).child_pipeline(|| {
-        let block = |ctx: &mut Context<'_, Probe>| {
-            std::thread::sleep(Duration::from_millis(100));
-            ctx.write_and_flush(".");
-        };
-        // The write passes through a codec, whose callback is the first to return.
-        let codec = netwright::codec::FixedLengthCodec::new(1).unwrap();
-        pipeline![codec, sluggard: Probe::new(&Log::default()).on("read", block)]
-    });
+    let bootstrap = ServerBootstrap::new().group(&group, &group).child_pipeline(make);
     let server = outcome(&bootstrap.bind("127.0.0.1:0")).unwrap();
     let mut peer = connect(server.local_addr());
     let warned = (0..50).any(|_| {
         peer.write_all(b".").unwrap();
         read_exactly(&peer, 1);
-        logged.events().iter().any(|line| line.contains("sluggard blocked its event loop"))
+        logged.events().iter().any(|line| line.contains(&format!("{name} blocked its event loop")))
     });
-    assert!(warned);
     outcome(&server.close()).unwrap();
+    warned
+}
+
+fn block() {
+    std::thread::sleep(Duration::from_millis(100));
+}
+
+fn answer(ctx: &mut Context<'_, Probe>) {
+    ctx.write_and_flush(".");
+}
+
+#[test]
+fn the_stall_warning_names_the_stage_that_blocked() {
+    assert!(is_blamed("sluggard", || {
+        let block_and_answer = |ctx: &mut Context<'_, Probe>| {
+            block();
+            answer(ctx);
+        };
+        // The write passes through a codec, whose callback is the first to return.
+        let codec = netwright::codec::FixedLengthCodec::new(1).unwrap();
+        pipeline![codec, sluggard: Probe::new(&Log::default()).on("read", block_and_answer)]
+    }));
+}
+
+struct SlowDecoder;
+
+#[handler]
+impl SlowDecoder {
+    fn decode(&mut self, _: &mut Context<Self>, buf: &mut ByteBuf) -> Result<Option<ByteBuf>> {
+        block();
+        Ok(Some(buf.split_to(1)))
+    }
+}
+
+struct SlowEncoder;
+
+#[handler]
+impl SlowEncoder {
+    fn encode(&mut self, _: &mut Context<Self>, msg: ByteBuf, out: &mut OutBuf) {
+        block();
+        out.put_buf(msg);
+    }
+}
+
+struct SlowRelay;
+
+#[handler]
+impl SlowRelay {
+    fn channel_read(&mut self, ctx: &mut Context<Self>, msg: ByteBuf) {
+        block();
+        ctx.fire_channel_read(msg);
+    }
+}
+
+#[test]
+fn the_stall_warning_names_a_decoder_an_encoder_or_a_stage_that_passes_its_message_on() {
+    fn quick() -> Probe {
+        Probe::new(&Log::default()).on("read", answer)
+    }
+    assert!(is_blamed("SlowDecoder", || pipeline![SlowDecoder, quick()]));
+    assert!(is_blamed("SlowEncoder", || pipeline![SlowEncoder, quick()]));
+    assert!(is_blamed("SlowRelay", || pipeline![SlowRelay, quick()]));
 }

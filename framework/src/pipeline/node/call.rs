@@ -1,7 +1,7 @@
 //! The one way in which a callback is called.
 
 use super::backlog::Item;
-use super::state::{StageState, stage_name};
+use super::state::{Seen, StageState, stage_name};
 use crate::channel::{Core, blame};
 use crate::executor::stall;
 use crate::pipeline::context::{Context, Outlet};
@@ -37,9 +37,18 @@ impl<H: Handler> Drop for Blame<'_, H> {
     }
 }
 
+/// Names the stage if the callback that has just returned blocked the loop.
+#[inline(always)]
+pub(super) fn check_stall<H: Handler>(state: &StageState<H::Fires>) {
+    stall::check(|| stage_name::<H>(state.name));
+}
+
 impl<H: Handler> Site<'_, H> {
     hot! {
         /// Calls `callback`. The first message that it fires is left in `first`, if the backlog is empty.
+        ///
+        /// The caller owes a [`check_stall`], in each arm of its test of the result. One before that test
+        /// would make the compiler carry the result through it, and test it again.
         pub(crate) fn call_keeping<R>(
             &mut self,
             which: SkipFlags,
@@ -53,12 +62,39 @@ impl<H: Handler> Site<'_, H> {
             let result = ManuallyDrop::new(callback(self.handler, &mut ctx));
             let (fired, onward) = ctx.finish();
             std::mem::forget(blame);
-            stall::check(|| stage_name::<H>(self.state.name));
             Called { result: ManuallyDrop::into_inner(result), fired, onward }
         }
 
         /// Calls `callback`, and leaves all that it fires in the backlog.
         pub(crate) fn call<R>(
+            &mut self,
+            which: SkipFlags,
+            callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> R,
+        ) -> Called<R> {
+            let called = self.call_queueing(which, callback);
+            check_stall::<H>(self.state);
+            called
+        }
+
+        /// Calls a callback that writes. Its failure is the write's.
+        pub(super) fn write(
+            &mut self,
+            which: SkipFlags,
+            callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> Result<()>,
+        ) -> bool {
+            if !H::SKIP.contains(SkipFlags::FLUSH) {
+                self.state.seen |= Seen::WRITE;
+            }
+            let Err(error) = self.call_queueing(which, callback).result else {
+                check_stall::<H>(self.state);
+                return true;
+            };
+            std::hint::cold_path();
+            self.fail_write(error);
+            false
+        }
+
+        fn call_queueing<R>(
             &mut self,
             which: SkipFlags,
             callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> R,
@@ -82,6 +118,11 @@ impl<H: Handler> Site<'_, H> {
                 self.fail(error, called.fired);
             }
             called.onward
+        }
+
+        fn fail_write(&self, error: Error) {
+            check_stall::<H>(self.state);
+            self.core.write_failed(error.raised_by(self.name()));
         }
 
         pub(crate) fn name(&self) -> &'static str {

@@ -1,7 +1,7 @@
 //! Drives `decode`: gathers bytes, and asks for one message at a time.
 
 use super::backlog::Item;
-use super::call::{Called, Site};
+use super::call::{Called, Site, check_stall};
 use super::inbound::Inbound;
 use super::outbound::Outbound;
 use super::seat::Seat;
@@ -75,7 +75,9 @@ impl<H: Handler> Inbound<H> for Decoding {
             let outcome = match ManuallyDrop::into_inner(result) {
                 Ok(Some(msg)) if self.buf.len() < before && seat.state.is_clear(seat.core) => {
                     seat.state.round = Round::Gave;
-                    return Some(msg);
+                    let msg = ManuallyDrop::new(msg);
+                    check_stall::<H>(seat.state);
+                    return Some(ManuallyDrop::into_inner(msg));
                 }
                 Ok(Some(msg)) => {
                     std::hint::cold_path();
@@ -188,6 +190,7 @@ impl Decoding {
         before: usize,
         fired: bool,
     ) {
+        check_stall::<H>(site.state);
         let (size, limit) = (self.buf.len(), site.core.config().max_undecoded);
         let gave = fired || matches!(outcome, Ok(Step::Message));
         if gave {

@@ -1,6 +1,6 @@
 //! The ways in which a node takes messages from the socket's side.
 
-use super::call::Site;
+use super::call::{Site, check_stall};
 use super::outbound::Outbound;
 use super::seat::Seat;
 use super::state::StageState;
@@ -10,6 +10,7 @@ use crate::pipeline::event::Event;
 use crate::pipeline::stage::{Upstream, bypass};
 use crate::pipeline::{Handler, Nothing, SkipFlags};
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 /// The inbound half of a node. `#[handler]` picks it from the callbacks.
 pub trait Inbound<H: Handler>: Default + 'static {
@@ -136,11 +137,14 @@ impl<H: Handler> Inbound<H> for Reading {
             });
             if let Some(msg) = first {
                 if called.result.is_ok() && seat.state.is_clear(seat.core) {
-                    return Some(msg);
+                    let msg = ManuallyDrop::new(msg);
+                    check_stall::<H>(seat.state);
+                    return Some(ManuallyDrop::into_inner(msg));
                 }
                 std::hint::cold_path();
                 seat.state.push_front(msg);
             }
+            check_stall::<H>(seat.state);
             if let Err(error) = called.result {
                 seat.site(|mut site| site.fail(error, called.fired));
             }

@@ -313,21 +313,4 @@ impl<H: Handler> Site<'_, H> {
         self.core.operation_failed(which, error.raised_by(self.name()));
         true
     }
-
-    hot! {
-        /// Calls a callback that writes. Its failure is the write's.
-        pub(super) fn write(
-            &mut self,
-            which: SkipFlags,
-            callback: impl FnOnce(&mut H, &mut Context<'_, H>) -> Result<()>,
-        ) -> bool {
-            if !H::SKIP.contains(SkipFlags::FLUSH) {
-                self.state.seen |= Seen::WRITE;
-            }
-            let Err(error) = self.call(which, callback).result else { return true };
-            std::hint::cold_path();
-            self.core.write_failed(error.raised_by(self.name()));
-            false
-        }
-    }
 }
