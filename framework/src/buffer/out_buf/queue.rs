@@ -14,12 +14,6 @@ impl OutBuf {
         self.cost_before_tail_charge() + if self.tail.len() == 0 { 0 } else { SEGMENT_COST }
     }
 
-    /// Its length, if that takes no adding up.
-    #[inline(always)]
-    pub(crate) fn len_if_one_piece(&self) -> Option<usize> {
-        self.sealed.is_none().then(|| self.tail.len())
-    }
-
     /// At most one entry's charge under [`cost`](Self::cost), and cheaper to find.
     #[inline(always)]
     pub(crate) fn cost_before_tail_charge(&self) -> usize {

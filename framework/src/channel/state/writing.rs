@@ -37,13 +37,13 @@ impl DirectOutput<'_> {
 
     #[inline(always)]
     pub fn finish(self, encoded: bool) {
+        if !encoded {
+            return std::hint::cold_path();
+        }
         let Self { out, unfinished } = self;
         let (core, start) = (unfinished.core, unfinished.start);
         let near_a_limit = out.cost_before_tail_charge() + ENTRY_COST >= core.room.get();
         drop(out);
-        if !encoded {
-            return std::hint::cold_path();
-        }
         std::mem::forget(unfinished);
         if near_a_limit {
             std::hint::cold_path();
@@ -192,11 +192,11 @@ impl Core {
         bytes + self.existing_rare().map_or(0, |rare| rare.messages.len())
     }
 
-    /// The whole of a flush when the bytes are in one piece and nobody waits on them. Returns false if that is not so.
+    /// The whole of a flush when nobody waits on the bytes. Returns false if somebody does, or an encoder has them.
     #[inline(always)]
     pub(crate) fn flush_plain_bytes(&self) -> bool {
         if !self.has(Flags::UNFLUSHED_TRACKED)
-            && let Some(len) = self.out.try_borrow_mut().ok().and_then(|out| out.len_if_one_piece())
+            && let Some(len) = self.out.try_borrow_mut().ok().map(|out| out.len())
         {
             self.flushed.set(len);
             return true;
