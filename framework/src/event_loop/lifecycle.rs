@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, mem, thread};
 
-use mio::{Poll, Waker};
+use mio::Waker;
 
 use super::builder::Settings;
 use super::{EventLoop, LoopError, LoopState, reactor, runner};
@@ -35,7 +35,7 @@ pub(super) struct Lifecycle {
     pub(super) terminated: Promise,
     pub(super) rebuilds: AtomicU64,
     /// Waits here for the thread.
-    selector: Mutex<Option<Poll>>,
+    selector: Mutex<Option<reactor::Selector>>,
     waker: Mutex<Option<Waker>>,
     /// `None` once the last hooks have been taken to run.
     hooks: Mutex<Option<Vec<Hook>>>,

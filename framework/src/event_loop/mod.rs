@@ -13,6 +13,8 @@
 //! # Ok::<(), netwright::Error>(())
 //! ```
 
+#[cfg(target_os = "linux")]
+mod alarm;
 mod builder;
 mod group;
 mod handle;

@@ -4,29 +4,38 @@ use std::cell::RefCell;
 use std::io;
 use std::os::fd::RawFd;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mio::event::Event;
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 
 use super::LoopError;
+#[cfg(target_os = "linux")]
+use super::alarm::Alarm;
 use super::lifecycle::Lifecycle;
 use crate::executor::{Executor, Key, Readiness};
 
-/// No key is zero.
+// No key is this small.
 const WAKER: Token = Token(0);
+const ALARM: Token = Token(1);
 
 const _: () = assert!(size_of::<Token>() == size_of::<Key>(), "a token must hold a slot and a generation");
 
 thread_local! {
-    static SELECTOR: RefCell<Option<Poll>> = const { RefCell::new(None) };
+    static SELECTOR: RefCell<Option<Selector>> = const { RefCell::new(None) };
+}
+
+pub(super) struct Selector {
+    poll: Poll,
+    #[cfg(target_os = "linux")]
+    alarm: Alarm,
 }
 
 /// Registers a descriptor with the current loop, for both directions and for good.
 pub(crate) fn register(fd: RawFd, key: Key) -> io::Result<()> {
     let token = Token(key.to_bits() as usize);
-    with_selector(|poll| {
+    with_selector(|Selector { poll, .. }| {
         poll.registry().register(&mut SourceFd(&fd), token, Interest::READABLE | Interest::WRITABLE)
     })
 }
@@ -34,31 +43,49 @@ pub(crate) fn register(fd: RawFd, key: Key) -> io::Result<()> {
 /// Silences a descriptor from the next poll on. Call it before closing the descriptor.
 pub(crate) fn deregister(fd: RawFd) {
     // It can only fail for a descriptor that the selector does not know, which is the state wanted.
-    drop(with_selector(|poll| poll.registry().deregister(&mut SourceFd(&fd))));
+    drop(with_selector(|Selector { poll, .. }| poll.registry().deregister(&mut SourceFd(&fd))));
 }
 
-pub(super) fn open() -> io::Result<(Poll, Waker)> {
+pub(super) fn open() -> io::Result<(Selector, Waker)> {
     let poll = Poll::new()?;
     let waker = Waker::new(poll.registry(), WAKER)?;
-    Ok((poll, waker))
+    let selector = Selector {
+        #[cfg(target_os = "linux")]
+        alarm: Alarm::new(poll.registry(), ALARM)?,
+        poll,
+    };
+    Ok((selector, waker))
 }
 
 /// Sets the thread's selector, and closes the one that it had.
-pub(super) fn install(selector: Option<Poll>) {
+pub(super) fn install(selector: Option<Selector>) {
     SELECTOR.set(selector);
 }
 
+/// Waits for events, for no longer than `wait`. `now` is a time since the last poll ended.
 #[inline]
-pub(super) fn poll(events: &mut Events, timeout: Duration) -> io::Result<()> {
+pub(super) fn poll(events: &mut Events, now: Instant, wait: Duration) -> io::Result<()> {
     #[cfg(test)]
     if let Some(outcome) = faults::next_poll() {
         events.clear();
         return outcome;
     }
-    with_selector(|poll| poll.poll(events, Some(timeout)))
+    with_selector(|selector| {
+        #[cfg(target_os = "linux")]
+        let timeout = selector.alarm.timeout(now, wait)?;
+        #[cfg(not(target_os = "linux"))]
+        let (timeout, _) = (Some(wait), now);
+        selector.poll.poll(events, timeout)
+    })
 }
 
-/// Whom an event is for and what it says. A wake-up is for nobody.
+/// Whether the poll found more than the end of its wait.
+#[inline]
+pub(super) fn has_news(events: &Events) -> bool {
+    events.iter().any(|event| event.token() != ALARM)
+}
+
+/// Whom an event is for and what it says. A wake-up or the alarm is for nobody.
 #[inline]
 pub(super) fn decode(event: &Event) -> Option<(Key, Readiness)> {
     let key = Key::from_bits(event.token().0 as u64)?;
@@ -95,7 +122,7 @@ pub(super) fn rebuild(executor: &Executor, life: &Lifecycle) -> Result<(), LoopE
 }
 
 #[inline]
-fn with_selector(call: impl FnOnce(&mut Poll) -> io::Result<()>) -> io::Result<()> {
+fn with_selector(call: impl FnOnce(&mut Selector) -> io::Result<()>) -> io::Result<()> {
     let outcome = SELECTOR.try_with(|selector| selector.borrow_mut().as_mut().map(call));
     outcome.ok().flatten().unwrap_or_else(|| Err(io::Error::other("this thread runs no event loop")))
 }

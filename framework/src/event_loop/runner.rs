@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use mio::{Events, Poll};
+use mio::Events;
 
 use super::builder::Settings;
 use super::lifecycle::{DEFAULT_TIMEOUT, Lifecycle};
@@ -23,7 +23,7 @@ const STREAM_TURN: Duration = Duration::from_micros(5);
 /// Keeps a loop that fails in every turn from spinning.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-pub(super) fn run(event_loop: &EventLoop, selector: Poll) {
+pub(super) fn run(event_loop: &EventLoop, selector: reactor::Selector) {
     let life = &*event_loop.life;
     buffer::configure(life.settings.pool);
     reactor::install(Some(selector));
@@ -107,10 +107,10 @@ impl Runner<'_> {
         let previous_turn = executor.turn_time();
         let now = executor.begin_turn();
         let timer_due = executor.until_next_timer(|| now) == Some(Duration::ZERO);
-        if !self.events.is_empty() || timer_due || executor.has_work() {
+        if reactor::has_news(&self.events) || timer_due || executor.has_work() {
             self.empty_wake_ups = 0;
             self.work(timer_due);
-        } else if polled.is_ok() && now - previous_turn < wait {
+        } else if polled.is_ok() && self.events.is_empty() && now - previous_turn < wait {
             self.count_empty_wake_up();
         } else {
             self.empty_wake_ups = 0;
@@ -125,7 +125,7 @@ impl Runner<'_> {
     fn poll(&mut self, wait: Duration) -> (Duration, std::io::Result<()>) {
         let remote = self.executor.remote();
         let wait = if !wait.is_zero() && remote.try_sleep() { wait } else { Duration::ZERO };
-        let polled = reactor::poll(&mut self.events, wait);
+        let polled = reactor::poll(&mut self.events, self.executor.turn_time(), wait);
         remote.awake();
         (wait, polled)
     }

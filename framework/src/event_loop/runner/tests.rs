@@ -107,6 +107,20 @@ fn a_threshold_below_three_never_replaces_the_selector() {
 }
 
 #[test]
+fn the_end_of_a_long_wait_is_no_empty_wake_up() {
+    let group = EventLoopGroup::builder().loops(1).rebuild_threshold(3).build().unwrap();
+    let (event_loop, (done, ran)) = (group.next(), mpsc::channel());
+    let timer = event_loop.clone();
+    let two_empty_then_a_long_wait = move || {
+        faults::wake_empty(2);
+        timer.schedule(Duration::from_millis(300), move || done.send(()).unwrap()).unwrap();
+    };
+    event_loop.execute(two_empty_then_a_long_wait).unwrap();
+    ran.recv_timeout(LONG).unwrap();
+    assert_eq!(event_loop.stats().wait().unwrap().selector_rebuilds, 0);
+}
+
+#[test]
 fn interrupted_polls_neither_pause_the_loop_nor_count_as_empty() {
     let group = EventLoopGroup::new(1).unwrap();
     assert_eq!(rebuilds_after(&group, || faults::fail(2000, ErrorKind::Interrupted)), 0);

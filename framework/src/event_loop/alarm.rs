@@ -1,0 +1,70 @@
+//! Ends a loop's long waits.
+//!
+//! A poll with a timeout makes the kernel set and cancel a timer each time that it sleeps, which is a
+//! twentieth of the cost of a request on a lightly loaded loop. An alarm is set once for many polls.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use mio::unix::SourceFd;
+use mio::{Interest, Registry, Token};
+
+use crate::sys::Timer;
+
+/// A shorter wait is the poll's own timeout: such deadlines change too often for an alarm to pay.
+const LONG_WAIT: Duration = Duration::from_millis(100);
+/// It rings this early, so that it still serves when the same deadline is worked out again.
+const EARLY: Duration = Duration::from_millis(50);
+
+pub(super) struct Alarm {
+    timer: Timer,
+    /// Never later than it really rings, so if this is still to come, so is the event.
+    rings_at: Option<Instant>,
+}
+
+impl Alarm {
+    pub fn new(registry: &Registry, token: Token) -> io::Result<Self> {
+        let timer = Timer::new()?;
+        registry.register(&mut SourceFd(&timer.fd()), token, Interest::READABLE)?;
+        Ok(Self { timer, rings_at: None })
+    }
+
+    /// The timeout for a poll that must end within `wait`. `now` is a time since the last poll ended.
+    #[inline]
+    pub fn timeout(&mut self, now: Instant, wait: Duration) -> io::Result<Option<Duration>> {
+        if wait < LONG_WAIT {
+            return Ok(Some(wait));
+        }
+        if self.rings_at.is_none_or(|at| at <= now || at > now + wait) {
+            let rings_at = Instant::now() + (wait - EARLY);
+            self.timer.set(wait - EARLY)?;
+            self.rings_at = Some(rings_at);
+        }
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mio::{Events, Poll};
+
+    #[test]
+    fn it_is_set_again_only_for_an_earlier_deadline_or_once_it_has_rung() {
+        let mut poll = Poll::new().unwrap();
+        let mut alarm = Alarm::new(poll.registry(), Token(1)).unwrap();
+        let mut rings_at = |wait| {
+            assert_eq!(alarm.timeout(Instant::now(), wait).unwrap(), None);
+            alarm.rings_at.unwrap()
+        };
+        let distant = rings_at(Duration::from_secs(600));
+        assert_eq!(rings_at(Duration::from_secs(900)), distant);
+        for _ in 0..2 {
+            let (soon, mut events) = (rings_at(LONG_WAIT), Events::with_capacity(4));
+            poll.poll(&mut events, Some(Duration::from_secs(60))).unwrap();
+            assert_eq!(events.iter().count(), 1);
+            assert!(Instant::now() >= soon);
+        }
+        assert_eq!(alarm.timeout(Instant::now(), EARLY).unwrap(), Some(EARLY));
+    }
+}
