@@ -31,7 +31,7 @@ pub struct ChannelConfig {
     pub auto_close: bool,
     /// Read without being asked. On.
     pub auto_read: bool,
-    /// Reads (or accepts) in one turn, before other channels have theirs. 16.
+    /// Reads (or accepts) in one turn, before other channels have theirs. A read counts once for each 64 KiB. 16.
     pub max_reads: u16,
     /// The bounds within which the size of a read adapts to the traffic.
     pub read_sizes: ReadSizes,
@@ -58,7 +58,7 @@ pub struct ReadSizes {
     pub minimum: usize,
     /// The first. 1024.
     pub initial: usize,
-    /// The largest. 64 KiB.
+    /// The largest. 256 KiB.
     pub maximum: usize,
 }
 
@@ -73,7 +73,7 @@ impl Default for ChannelConfig {
             auto_close: true,
             auto_read: true,
             max_reads: 16,
-            read_sizes: ReadSizes { minimum: 64, initial: 1024, maximum: 64 << 10 },
+            read_sizes: ReadSizes { minimum: 64, initial: 1024, maximum: 256 << 10 },
             max_undecoded: 16 << 20,
             allow_half_closure: false,
             reply_timeout: Duration::from_secs(30),

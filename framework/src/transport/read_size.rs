@@ -111,7 +111,8 @@ mod tests {
     #[test]
     fn the_guess_grows_at_once_and_shrinks_on_the_second_small_round() {
         let sizes = ChannelConfig::default().read_sizes;
-        assert_eq!(guesses(sizes, &[1024, 16384, 65536]), [16384, 65536, 65536]);
+        assert_eq!(guesses(sizes, &[1024, 16384, 262_144]), [16384, 262_144, 262_144]);
+        assert_eq!(guesses(ReadSizes { maximum: 65536, ..sizes }, &[1024, 16384]), [16384, 65536]);
         assert_eq!(guesses(sizes, &[496, 496]), [1024, 512]);
         assert_eq!(guesses(sizes, &[497, 497]), [1024, 1024]);
         assert_eq!(guesses(sizes, &[100, 800, 100]), [1024, 1024, 512]);

@@ -147,7 +147,7 @@ impl Core {
     #[inline]
     pub(crate) fn did_read(&self, bytes: usize, more: bool) {
         self.executor.counters().bytes_read.update(|total| total + bytes as u64);
-        self.reads_left.update(|left| left.saturating_sub(1));
+        self.reads_left.update(|left| left.saturating_sub(counts_as(bytes)));
         // Cleared before delivery, so that a `read` from inside the callback counts.
         self.unset(Flags::READ_WANTED);
         if !(more && self.is_auto_read() && self.reads_left.get() > 0) {
@@ -217,8 +217,25 @@ impl Core {
     }
 }
 
+/// How much of `max_reads` a read uses up. Large reads save system calls, and must not lengthen a turn.
+#[inline]
+fn counts_as(bytes: usize) -> u16 {
+    u16::try_from(bytes.div_ceil(64 << 10).max(1)).unwrap_or(u16::MAX)
+}
+
 /// Counts one more or one fewer, and says whether any are left.
 pub(super) fn count(counter: &mut usize, more: bool) -> bool {
     *counter = if more { *counter + 1 } else { counter.saturating_sub(1) };
     *counter > 0
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_read_counts_once_for_each_64_kib() {
+        assert_eq!(
+            [0, 1, 65536, 65537, 262_144, usize::MAX].map(super::counts_as),
+            [1, 1, 1, 2, 4, u16::MAX]
+        );
+    }
 }
