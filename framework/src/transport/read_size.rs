@@ -22,6 +22,11 @@ fn index_of(size: usize) -> u8 {
     }
 }
 
+/// The log of the first power of two above `size`.
+fn room_bits(size: usize) -> u8 {
+    size.ilog2() as u8 + 1
+}
+
 pub(super) struct ReadSize {
     /// Bytes read in this round.
     total: u32,
@@ -54,8 +59,13 @@ impl ReadSize {
         size_at(self.index).max(sizes.minimum).min(sizes.maximum)
     }
 
+    /// A read added `bytes` to the `partial` message.
     #[inline]
-    pub fn record(&mut self, bytes: usize) {
+    pub fn record(&mut self, partial: usize, bytes: usize) {
+        if partial >= LARGE_MESSAGE {
+            // The last read is the one that takes a payload of a power of two, with its header, past that power.
+            self.message_bits.0 = room_bits(partial + bytes);
+        }
         self.total = self.total.saturating_add(u32::try_from(bytes).unwrap_or(u32::MAX));
     }
 
@@ -63,7 +73,7 @@ impl ReadSize {
     /// That comes from bytes that the peer has really sent, never from a header's word.
     #[inline]
     pub fn expect_message(&mut self, partial: usize) -> usize {
-        let bits = if partial >= LARGE_MESSAGE { partial.ilog2() as u8 + 1 } else { 0 };
+        let bits = if partial >= LARGE_MESSAGE { room_bits(partial) } else { 0 };
         let (so_far, before) = self.message_bits;
         let before = if bits < so_far || bits == 0 { so_far } else { before };
         self.message_bits = (bits, before);
@@ -94,7 +104,7 @@ mod tests {
     fn guesses(sizes: ReadSizes, totals: &[usize]) -> Vec<usize> {
         let mut size = ReadSize::new(&sizes);
         let round = |&total: &usize| {
-            size.record(total);
+            size.record(0, total);
             size.end_round(&sizes);
             size.guess(&sizes)
         };
@@ -125,6 +135,14 @@ mod tests {
         let partials = [0, 100, 65536, 200_000, 0, 65536, 0, 0];
         let expected = [0, 0, 0, 0, 262_144, 262_144, 131_072, 0];
         assert_eq!(partials.map(|partial| size.expect_message(partial)), expected);
+    }
+
+    #[test]
+    fn the_last_read_of_a_message_counts_toward_its_size() {
+        let mut size = ReadSize::new(&ChannelConfig::default().read_sizes);
+        size.expect_message(1_000_000);
+        size.record(1_000_000, 48_580);
+        assert_eq!(size.expect_message(0), 2 << 20);
     }
 
     #[test]

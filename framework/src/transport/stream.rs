@@ -148,7 +148,7 @@ impl Port for Stream {
                 self.socket.reset.then(|| ChannelError::Read(ErrorKind::ConnectionReset.into()).into()),
             ),
             Ok((read, room)) => {
-                self.read_size.record(read);
+                self.read_size.record(buf.len() - read, read);
                 core.did_read(read, read == room);
                 if read < room && sys::SHORT_READ_DRAINS && !self.socket.hung_up {
                     core.read_blocked();
