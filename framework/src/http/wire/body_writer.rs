@@ -162,6 +162,7 @@ pub fn put_fields(out: &mut OutBuf, headers: &Headers, wanted: impl Fn(Field) ->
 #[inline(always)]
 pub fn put_length(out: &mut OutBuf, length: u64) {
     out.put_slice(b"Content-Length: ");
-    out.put_slice(itoa::Buffer::new().format(length).as_bytes());
+    // A wider load of digits that were just stored in pairs would stall.
+    itoa::Buffer::new().format(length).bytes().for_each(|digit| out.put_u8(digit));
     out.put_slice(b"\r\n");
 }
