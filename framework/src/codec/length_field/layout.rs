@@ -31,11 +31,10 @@ impl Layout {
     }
 
     /// The size of the whole frame at the start of `bytes`, once its field has arrived.
-    #[inline]
+    #[inline(always)]
     pub fn frame_size(self, bytes: &[u8], strip: usize) -> Result<Option<u64>> {
         let Some(field) = bytes.get(self.offset.into()..self.header()) else { return Ok(None) };
-        let push = |value: i64, &byte: &u8| value << 8 | i64::from(byte);
-        let value = if self.little_endian { field.iter().rfold(0, push) } else { field.iter().fold(0, push) };
+        let value = self.value_of(field);
         if value < 0 {
             return Err(FrameError::NegativeLength { value }.into());
         }
@@ -47,9 +46,26 @@ impl Layout {
         Ok(Some(size as u64))
     }
 
+    #[inline(always)]
+    fn value_of(self, field: &[u8]) -> i64 {
+        let big_endian = match *field {
+            [a] => a.into(),
+            [a, b] => u16::from_be_bytes([a, b]).into(),
+            [a, b, c] => u32::from_be_bytes([0, a, b, c]).into(),
+            [a, b, c, d] => u32::from_be_bytes([a, b, c, d]).into(),
+            _ => field.first_chunk().copied().map_or(0, u64::from_be_bytes),
+        };
+        self.reordered(big_endian) as i64
+    }
+
+    /// Converts between a value and its field read as big-endian, in either direction.
+    #[inline(always)]
+    fn reordered(self, value: u64) -> u64 {
+        if self.little_endian { value.swap_bytes() >> (64 - 8 * self.width) } else { value }
+    }
+
     /// Writes `msg` with its length put in at the offset.
-    #[cold]
-    #[inline(never)]
+    #[inline(always)]
     pub fn write(self, mut msg: ByteBuf, out: &mut OutBuf) -> Result<()> {
         let (offset, width) = (usize::from(self.offset), usize::from(self.width));
         let Some((before, after)) = msg.split_at_checked(offset) else {
@@ -60,14 +76,18 @@ impl Layout {
         if !(0..=max as i64).contains(&value) {
             return Err(FrameError::LengthOutOfRange { value, max }.into());
         }
-        out.put_slice(before);
-        if self.little_endian {
-            out.put_slice(&value.to_le_bytes()[..width]);
-        } else {
-            out.put_slice(&value.to_be_bytes()[8 - width..]);
+        if offset > 0 {
+            out.put_slice(before);
+            msg.advance(offset);
         }
-        msg.advance(offset);
-        out.put_buf(msg);
+        let field = self.reordered(value as u64).to_be_bytes();
+        match (self.width, field) {
+            (1, [.., a]) => out.put_with_header([a], msg),
+            (2, [.., a, b]) => out.put_with_header([a, b], msg),
+            (3, [.., a, b, c]) => out.put_with_header([a, b, c], msg),
+            (4, [.., a, b, c, d]) => out.put_with_header([a, b, c, d], msg),
+            _ => out.put_with_header(field, msg),
+        }
         Ok(())
     }
 }

@@ -138,6 +138,7 @@ impl LengthFieldCodec {
         {
             (4, len as usize)
         } else {
+            std::hint::cold_path();
             let Some(len) = self.next_len(buf)? else { return Ok(None) };
             (self.strip.into(), len as usize)
         };
@@ -148,21 +149,31 @@ impl LengthFieldCodec {
     }
 
     /// The length after stripping of the next frame, if all of it has arrived.
+    #[inline(always)]
+    fn next_len(&mut self, buf: &mut ByteBuf) -> Result<Option<u32>> {
+        if self.oversized.is_skipping() {
+            return self.skip(buf, None).map(|()| None);
+        }
+        let Some(size) = self.layout.frame_size(buf, self.strip.into())? else { return Ok(None) };
+        if size > self.max_frame.into() {
+            return self.skip(buf, Some(size)).map(|()| None);
+        }
+        Ok((size <= buf.len() as u64).then(|| size as u32 - u32::from(self.strip)))
+    }
+
+    /// Drops what has arrived of a frame that is too long. Its `size` is given when it begins.
     #[cold]
     #[inline(never)]
-    fn next_len(&mut self, buf: &mut ByteBuf) -> Result<Option<u32>> {
-        let skipped = if self.oversized.is_skipping() {
-            self.oversized.skip(buf)
-        } else {
-            let Some(size) = self.layout.frame_size(buf, self.strip.into())? else { return Ok(None) };
-            if size <= self.max_frame.into() {
-                return Ok((size <= buf.len() as u64).then(|| size as u32 - u32::from(self.strip)));
+    fn skip(&mut self, buf: &mut ByteBuf, size: Option<u64>) -> Result<()> {
+        let skipped = match size {
+            Some(size) => {
+                let error = FrameError::TooLong { size, limit: self.max_frame as usize };
+                self.oversized.begin(buf, size, error, self.fail_fast)
             }
-            let error = FrameError::TooLong { size, limit: self.max_frame as usize };
-            self.oversized.begin(buf, size, error, self.fail_fast)
+            None => self.oversized.skip(buf),
         };
         self.update_plain();
-        skipped.map(|()| None)
+        skipped
     }
 
     fn end_input(&mut self) -> Result<Option<ByteBuf>> {
@@ -178,7 +189,10 @@ impl LengthFieldCodec {
                 out.put_with_header(len.to_be_bytes(), msg);
                 Ok(())
             }
-            _ => self.layout.write(msg, out),
+            _ => {
+                std::hint::cold_path();
+                self.layout.write(msg, out)
+            }
         }
     }
 }
