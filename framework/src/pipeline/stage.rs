@@ -123,12 +123,6 @@ pub trait Stage: fmt::Debug + fmt::Display + Sized + 'static {
     #[doc(hidden)]
     fn find(&mut self, query: Query<'_>) -> Option<&mut dyn Any>;
 
-    /// Whether it is certain that its next `pull` begins by pulling what lies before it.
-    #[doc(hidden)]
-    fn is_drained(&self) -> bool {
-        false
-    }
-
     /// What a handle must write just now. Only a switch answers other than `Accepts`.
     #[doc(hidden)]
     fn accepts(&self) -> MessageType {
@@ -238,13 +232,16 @@ pub struct Borrowed<'a, U: ?Sized>(pub &'a mut U);
 /// compiled once and not once per branch.
 pub struct Erased<'a, R, W>(pub &'a mut dyn Upstream<Reads = R, Writes = W>);
 
-/// Hands all of `Upstream` but `pull` to the first field.
 macro_rules! delegate_upstream {
     ($reads:ty, $writes:ty) => {
         type Reads = $reads;
         type Writes = $writes;
 
         hot! {
+            fn pull(&mut self, core: &Core) -> Option<$reads> {
+                self.0.pull(core)
+            }
+
             fn extend(&mut self, core: &Core, partial: &mut ByteBuf) -> bool {
                 self.0.extend(core, partial)
             }
@@ -271,25 +268,12 @@ macro_rules! delegate_upstream {
         }
     };
 }
-pub(super) use delegate_upstream;
 
 impl<U: Upstream + ?Sized> Upstream for Borrowed<'_, U> {
-    hot! {
-        fn pull(&mut self, core: &Core) -> Option<U::Reads> {
-            self.0.pull(core)
-        }
-    }
-
     delegate_upstream!(U::Reads, U::Writes);
 }
 
 impl<R: 'static, W: 'static> Upstream for Erased<'_, R, W> {
-    hot! {
-        fn pull(&mut self, core: &Core) -> Option<R> {
-            self.0.pull(core)
-        }
-    }
-
     delegate_upstream!(R, W);
 }
 

@@ -212,10 +212,6 @@ impl<H: Handler, In: Inbound<H>, Out: Outbound<H>> Stage for Node<H, In, Out> {
             }
         }
 
-        fn is_drained(&self) -> bool {
-            !In::STORES && self.state.attention.is_empty()
-        }
-
         fn is_direct(&self) -> bool {
             let sees_output = Self::WRITES || !H::SKIP.contains(SkipFlags::WRITE_FILE);
             !sees_output || (self.handler.is_none() && ops::passes_through::<H>())

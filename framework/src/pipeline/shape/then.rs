@@ -48,10 +48,6 @@ impl<A: Stage, B: Stage<Reads = A::Fires, Writes = A::Accepts>> Stage for Then<A
             self.1.write(core, &mut Link(&mut self.0, up), msg);
         }
 
-        fn is_drained(&self) -> bool {
-            self.1.is_drained() && self.0.is_drained()
-        }
-
         fn is_direct(&self) -> bool {
             self.1.is_direct() && self.0.is_direct()
         }
