@@ -20,8 +20,8 @@ def arguments():
     parser.add_argument("rows", nargs="?", default="table",
                         help=f"a comma-separated list of: table wide {' '.join(row.name for row in TABLE + WIDE)}")
     parser.add_argument("--only", help=f"a comma-separated list of LABEL=COMMAND or: {' '.join(servers.KNOWN)}")
-    parser.add_argument("--rounds", type=int, help="default 7; 5 for wide shapes; 1 for memory and compile time")
-    parser.add_argument("--secs", type=float, default=0.2, help="length of a round")
+    parser.add_argument("--rounds", type=int, help="default 21; 11 for wide shapes; 1 for memory and compile time")
+    parser.add_argument("--secs", type=float, default=0.1, help="length of a round")
     parser.add_argument("--jit", type=float, default=10, help="seconds of warm-up for Netty")
     parser.add_argument("--load", default="", help="overrides for the load generator, such as --load='--depth 16'")
     parser.add_argument("--class-path", help="Netty's jars; default: Debian's libnetty-java")
@@ -83,7 +83,7 @@ def main():
     with tempfile.TemporaryDirectory() as run.dir:
         make_fixtures(Path(run.dir))
         for row, commands, missing in plans:
-            run.default_rounds = 7 if row in TABLE else 5
+            run.default_rounds = 21 if row in TABLE else 11
             results.append(measure(row, commands, run) | {"not_built": missing})
             lines.append(report.markdown(results[-1], row.ours))
             print(lines[-1], flush=True)
