@@ -4,12 +4,14 @@
 //! twentieth of the cost of a request on a lightly loaded loop. An alarm is set once for many polls.
 
 use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
-
-use crate::sys::Timer;
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime,
+};
 
 /// A shorter wait is the poll's own timeout: such deadlines change too often for an alarm to pay.
 const LONG_WAIT: Duration = Duration::from_millis(100);
@@ -17,15 +19,16 @@ const LONG_WAIT: Duration = Duration::from_millis(100);
 const EARLY: Duration = Duration::from_millis(50);
 
 pub(super) struct Alarm {
-    timer: Timer,
+    /// Runs on the clock of `Instant`. Each expiry is a new edge, so it need never be read.
+    timer: OwnedFd,
     /// Never later than it really rings, so if this is still to come, so is the event.
     rings_at: Option<Instant>,
 }
 
 impl Alarm {
     pub fn new(registry: &Registry, token: Token) -> io::Result<Self> {
-        let timer = Timer::new()?;
-        registry.register(&mut SourceFd(&timer.fd()), token, Interest::READABLE)?;
+        let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC)?;
+        registry.register(&mut SourceFd(&timer.as_raw_fd()), token, Interest::READABLE)?;
         Ok(Self { timer, rings_at: None })
     }
 
@@ -36,11 +39,19 @@ impl Alarm {
             return Ok(Some(wait));
         }
         if self.rings_at.is_none_or(|at| at <= now || at > now + wait) {
-            let rings_at = Instant::now() + (wait - EARLY);
-            self.timer.set(wait - EARLY)?;
-            self.rings_at = Some(rings_at);
+            self.set(wait - EARLY)?;
         }
         Ok(None)
+    }
+
+    #[cold]
+    fn set(&mut self, delay: Duration) -> io::Result<()> {
+        let rings_at = Instant::now() + delay;
+        let it_value = delay.try_into().map_err(io::Error::other)?;
+        let once = Itimerspec { it_interval: Default::default(), it_value };
+        timerfd_settime(&self.timer, TimerfdTimerFlags::empty(), &once)?;
+        self.rings_at = Some(rings_at);
+        Ok(())
     }
 }
 

@@ -1,6 +1,6 @@
-//! The system calls that loops and channels make: the one place where tests can force their outcome.
+//! The socket calls that channels make: the one place where tests can force their outcome.
 //!
-//! Every socket call retries after a signal. The seam is compiled into this crate's own tests only.
+//! Every call retries after a signal. The seam is compiled into this crate's own tests only.
 
 #![allow(unsafe_code)]
 
@@ -9,14 +9,10 @@ pub(crate) mod datagram;
 #[cfg(test)]
 pub(crate) mod faults;
 mod stream;
-#[cfg(target_os = "linux")]
-mod timer;
 
 pub(crate) use stream::{
     SHORT_READ_DRAINS, accept, connect, discard, local_addr, new_socket, recv, send, send_file, send_vectored,
 };
-#[cfg(target_os = "linux")]
-pub(crate) use timer::Timer;
 
 use std::io;
 

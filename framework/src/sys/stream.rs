@@ -2,12 +2,12 @@
 
 use super::{Call, call};
 use crate::buffer::{ByteBuf, FileRegion};
+#[cfg(target_os = "linux")]
+use rustix::net::{RecvFlags, SendFlags};
 use socket2::{Domain, SockAddr, SockRef, Socket, Type};
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
-#[cfg(target_os = "linux")]
-use std::os::fd::AsRawFd;
 use std::os::fd::{BorrowedFd, RawFd};
 
 /// Linux raises a new edge for whatever arrives after a short read, so no second read has to find out.
@@ -57,26 +57,19 @@ pub(crate) fn recv(socket: &Socket, buf: &mut ByteBuf) -> io::Result<(usize, usi
     unsafe { buf.fill_spare(read) }
 }
 
-// With several threads, glibc's `recv` and `send` make two atomic operations each, for thread
-// cancellation that Rust never uses. So on Linux the two calls of every message are made directly.
+// On Linux the two calls of every message are made inline. Going through glibc costs some 50 ns for each: atomic
+// operations for a thread cancellation that Rust never uses, and a return that is mispredicted after the kernel.
 
 #[cfg(target_os = "linux")]
-#[inline]
+#[inline(always)]
 fn recv_once(socket: &Socket, room: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
-    let (fd, none) = (libc::c_long::from(socket.as_raw_fd()), 0 as libc::c_long);
-    // SAFETY: the kernel writes at most `room.len()` bytes, and is given no address to fill in.
-    let read =
-        unsafe { libc::syscall(libc::SYS_recvfrom, fd, room.as_mut_ptr(), room.len(), none, none, none) };
-    usize::try_from(read).map_err(|_| io::Error::last_os_error())
+    Ok(rustix::net::recv(socket, room, RecvFlags::empty())?.1)
 }
 
 #[cfg(target_os = "linux")]
-#[inline]
+#[inline(always)]
 fn send_once(socket: &Socket, bytes: &[u8]) -> io::Result<usize> {
-    let [fd, flags, none] = [socket.as_raw_fd(), SEND_FLAGS, 0].map(libc::c_long::from);
-    // SAFETY: the kernel only reads `bytes`, and is given no address.
-    let sent = unsafe { libc::syscall(libc::SYS_sendto, fd, bytes.as_ptr(), bytes.len(), flags, none, none) };
-    usize::try_from(sent).map_err(|_| io::Error::last_os_error())
+    Ok(rustix::net::send(socket, bytes, SendFlags::NOSIGNAL)?)
 }
 
 #[cfg(not(target_os = "linux"))]
