@@ -38,7 +38,7 @@ TABLE = [
     Row("idle-ws", "idle", "ws", "ws --idle true --conns 10000", "tokio-stock netty", at_most(768, "B")),
     micro("stage", "netty", at_most(1, "ns")),
     micro("stage-skipped", "netty", NOTHING),
-    micro("stage-boxed", "netty", at_most(5, "ns")),
+    *(micro(name, "netty", at_most(5, "ns")) for name in ("stage-boxed", "stage-boxed-varied")),
     Row("compile", "compile", "compile", "", "", at_most(5, "s")),
     *(micro(f"alloc-{size}", "mimalloc netty", at_most(10, "ns")) for size in (64, 1024, 16384)),
     micro("task", "netty tokio", half_of("netty")),

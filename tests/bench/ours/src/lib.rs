@@ -17,7 +17,7 @@ pub fn serve<P: FitsSocket<ByteBuf, ByteBuf>>(make: impl Fn() -> P + Send + Sync
     server.closed().wait()
 }
 
-/// Counts messages of any type, and passes them on. `N` makes each stage a type of its own.
+/// Counts messages of any type, and passes them on. `N` gives each stage a type and code of its own.
 pub struct Count<T, const N: usize>(pub u64, std::marker::PhantomData<T>);
 
 impl<T, const N: usize> Default for Count<T, N> {
@@ -29,7 +29,7 @@ impl<T, const N: usize> Default for Count<T, N> {
 #[handler]
 impl<T: 'static, const N: usize> Count<T, N> {
     fn channel_read(&mut self, ctx: &mut Context<Self>, msg: T) {
-        self.0 += 1;
+        self.0 += N as u64 + 1;
         ctx.fire_channel_read(msg);
     }
 }

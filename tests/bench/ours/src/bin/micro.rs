@@ -41,12 +41,17 @@ fn timed(pipeline: impl FitsSocket<ByteBuf, ByteBuf>) -> impl FnMut() -> f64 {
     move || time(MESSAGES as u64, |_| channel.write_inbound(input.clone()))
 }
 
+/// Ten stages, in each of which the constant `$n` has another value.
 macro_rules! one_more {
-    ($stage:expr) => {{
+    (|$n:ident| $stage:expr) => {
+        one_more!(|$n| $stage, 0 1 2 3 4 5 6 7 8 9)
+    };
+    ($stage:expr) => {
+        one_more!(|_N| $stage)
+    };
+    (|$n:ident| $stage:expr, $($value:literal)*) => {{
         let mut short = timed(pipeline![Source, Sink]);
-        let mut long = timed(pipeline![
-            Source, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, $stage, Sink
-        ]);
+        let mut long = timed(pipeline![Source, $({ const $n: usize = $value; $stage },)* Sink]);
         serve(|| (long() - short()) / 10.0)
     }};
 }
@@ -93,6 +98,7 @@ fn main() {
         "stage" => one_more!(Count::<u64, 0>::default()),
         "stage-skipped" => one_more!(Unconcerned),
         "stage-boxed" => one_more!(Count::<u64, 0>::default().boxed()),
+        "stage-boxed-varied" => one_more!(|N| Count::<u64, N>::default().boxed()),
         "task" => task(),
         "timer" => timer(),
         mode => alloc(mode.strip_prefix("alloc-").and_then(|size| size.parse().ok()).expect("a known mode")),
