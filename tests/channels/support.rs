@@ -66,6 +66,14 @@ impl Log {
         self.0.1.notify_all();
     }
 
+    /// In one step, so that whoever waits for either the bytes or the event sees both.
+    fn push_read(&self, bytes: &[u8]) {
+        let mut entries = self.0.0.lock().unwrap();
+        entries.reads.push(bytes.to_vec());
+        entries.events.push("read".into());
+        self.0.1.notify_all();
+    }
+
     /// Records how `future` ends, as `"{name} ok"` or `"{name} failed"`.
     pub fn watch<T: Clone + Send + 'static>(&self, name: &'static str, future: &ChannelFuture<T>) {
         let log = self.clone();
@@ -150,6 +158,10 @@ impl Probe {
 
     fn saw(&mut self, ctx: &mut Context<'_, Self>, event: &str) {
         self.log.push(event);
+        self.run_hooks(ctx, event);
+    }
+
+    fn run_hooks(&mut self, ctx: &mut Context<'_, Self>, event: &str) {
         self.hooks.iter_mut().filter(|(wanted, _)| *wanted == event).for_each(|(_, hook)| hook(ctx));
     }
 }
@@ -169,8 +181,8 @@ impl Probe {
     }
 
     fn channel_read(&mut self, ctx: &mut Context<Self>, bytes: ByteBuf) {
-        self.log.0.0.lock().unwrap().reads.push(bytes.to_vec());
-        self.saw(ctx, "read");
+        self.log.push_read(&bytes);
+        self.run_hooks(ctx, "read");
     }
 
     fn channel_read_complete(&mut self, ctx: &mut Context<Self>) {
