@@ -17,7 +17,10 @@ def machine():
 def markdown(result, ours):
     def cost(value):
         text = f"{value:,.{2 if value < 10 else 1 if value < 1000 else 0}f} {result['unit']}"
-        return text + (f" ({value / result['size']:.3g}/B)" if result["size"] else "")
+        if not result["size"]:
+            return text
+        per_byte = value / result["size"]
+        return f"{text} ({per_byte:{'.3g' if per_byte < 100 else ',.0f'}}/B)"
     cells = {label: cost(figures["cost"]) for label, figures in result["servers"].items()}
     cells |= {label: f"FAILED: {error}" for label, error in result["errors"].items()}
     cells |= {label: "not built" for label in result["not_built"]}
