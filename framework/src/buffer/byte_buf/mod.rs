@@ -12,6 +12,8 @@ use super::pool::View;
 
 /// Blocks up to this size are not worth leaving for a smaller one.
 const NEVER_COMPACTED: usize = 128;
+/// A block that is over this many times the size of its bytes is left for a smaller one.
+pub(super) const SPARSE: usize = 8;
 
 /// A view of bytes in pooled memory: the type that sockets read and decoders cut up.
 ///
@@ -180,7 +182,7 @@ impl ByteBuf {
         let (len, held) = (self.len(), self.view.block_size());
         if len == 0 {
             self.clear();
-        } else if held > NEVER_COMPACTED && len < held / 8 {
+        } else if held > NEVER_COMPACTED && len < held / SPARSE {
             self.view = mem::take(&mut self.view).moved(len);
         }
     }

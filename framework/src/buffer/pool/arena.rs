@@ -121,9 +121,13 @@ impl State {
         if size > LARGEST_CACHED { None } else { self.cache[size_class::class_of(size) % CLASSES].pop() }
     }
 
+    pub(super) fn chunk_size(&self) -> usize {
+        self.config.chunk_size()
+    }
+
     pub(super) fn allocate(&mut self, arena: &Arc<Arena>, size: usize) -> Box<Header> {
         assert!(size > 0);
-        if size > self.config.chunk_size() {
+        if size > self.chunk_size() {
             let mapping = Mapping::dense(size);
             let base = mapping.at(0);
             return self.issue(arena, Memory::Huge(mapping), base, size);

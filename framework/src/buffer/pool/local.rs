@@ -107,6 +107,10 @@ pub(super) fn count_read_buffer(header: &Header) -> bool {
     with_current(|state| state.count_read_buffer(header)).unwrap_or(false)
 }
 
+pub(super) fn chunk_size() -> usize {
+    with_arena(|_, state| state.chunk_size())
+}
+
 pub(super) fn count_export(header: &Header) {
     if is_local(header) {
         with_current(|state| state.count_export(header));

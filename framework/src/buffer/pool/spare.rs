@@ -5,8 +5,10 @@ use std::mem::{self, MaybeUninit};
 use std::slice;
 
 use super::block::Block;
+use super::local;
 use super::view::{View, copy};
 use crate::buffer::ByteBuf;
+use crate::buffer::byte_buf::SPARSE;
 
 impl View {
     /// How far this view can grow in place.
@@ -69,8 +71,8 @@ impl ByteBuf {
 
     /// Makes room for [`fill_spare`](Self::fill_spare) to add `at_least` bytes.
     ///
-    /// If the message is `expected` to be large, a new block has room for all of it, and it fills its
-    /// block before it moves, so the room may then be less.
+    /// If the message is `expected` to be large, it gets there in few moves, and it fills its block before
+    /// it moves, so the room may then be less.
     #[inline]
     pub(crate) fn reserve_for_read(&mut self, at_least: usize, expected: usize) {
         let view = &mut self.view;
@@ -78,11 +80,13 @@ impl ByteBuf {
         if view.len == 0 {
             // Freed first, so that the same warm block comes back.
             *view = View::default();
-            *view = View::start_of(Block::allocate_for_reading(at_least.max(expected).max(1)), 0);
+            let capacity = if expected > at_least { step_toward(expected, at_least) } else { 1 };
+            *view = View::start_of(Block::allocate_for_reading(capacity.max(at_least)), 0);
             offer = at_least;
         } else if view.room() < if view.len > at_least / 2 && expected > 0 { 1 } else { at_least } {
-            let capacity = view.len.saturating_add(at_least.max(view.len));
-            *view = mem::take(view).moved(capacity.max(expected));
+            let size = at_least.max(view.len);
+            let capacity = view.len.saturating_add(size).max(step_toward(expected, size));
+            *view = mem::take(view).moved(capacity);
         }
         if let Some(block) = &view.block {
             block.offer.set(offer);
@@ -112,4 +116,18 @@ impl ByteBuf {
         view.unpin();
         result.map(|count| (count, offered))
     }
+}
+
+/// The block for a message that has about `size` bytes so far, and is `expected` to grow.
+///
+/// It is no larger than [`ByteBuf::compact`] lets a buffer keep, or each turn would move the message twice.
+#[inline(never)]
+fn step_toward(expected: usize, size: usize) -> usize {
+    // Memory beyond a chunk is mapped and cleared anew each time, which a guess is not worth.
+    let chunk = local::chunk_size();
+    let mut step = if size < chunk { expected.min(chunk) } else { expected };
+    while step / SPARSE > size.next_power_of_two() {
+        step /= SPARSE;
+    }
+    step
 }

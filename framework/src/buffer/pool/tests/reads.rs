@@ -37,6 +37,35 @@ fn a_read_that_brings_nothing_holds_no_memory() {
 }
 
 #[test]
+fn a_message_that_was_expected_is_moved_little_and_stays_in_the_pool() {
+    const GUESS: usize = 256 << 10;
+    for (size, arrives) in [(1 << 20, 60_000), (3 << 20, 200_000), (16 << 20, 60_000), (16 << 20, 1 << 20)] {
+        let (mut buffer, mut moved) = (ByteBuf::new(), 0);
+        let mut count_move = |buffer: &mut ByteBuf, step: &dyn Fn(&mut ByteBuf)| {
+            let start = buffer.as_ptr();
+            step(buffer);
+            moved += if buffer.as_ptr() == start { 0 } else { buffer.len() };
+        };
+        while buffer.len() < size {
+            let expected = (size + 1).next_power_of_two();
+            count_move(&mut buffer, &|buffer| buffer.reserve_for_read(GUESS, expected));
+            assert_eq!(pool_stats().huge_buffers, 0, "{size} bytes, {arrives} a turn");
+            let ready = vec![7; arrives.min(size - buffer.len())];
+            // SAFETY: the closure writes as many bytes as it reports.
+            let filled = unsafe {
+                buffer.fill_spare(|room| {
+                    let count = room.len().min(ready.len());
+                    Ok(room[..count].write_copy_of_slice(&ready[..count]).len())
+                })
+            };
+            assert!(filled.unwrap().0 > 0);
+            count_move(&mut buffer, &ByteBuf::compact);
+        }
+        assert!(moved <= size / 4 + 3 * GUESS, "{moved} bytes moved for {size}, {arrives} a turn");
+    }
+}
+
+#[test]
 fn kept_frames_pin_no_more_than_the_budget() {
     const BUDGET: usize = 1 << 20;
     let ways: [fn(ByteBuf) -> ByteBuf; 7] = [
