@@ -62,6 +62,7 @@ impl ReadSize {
     /// A read added `bytes` to the `partial` message.
     #[inline]
     pub fn record(&mut self, partial: usize, bytes: usize) {
+        self.message_bits = self.message_bits_at(partial);
         if partial >= LARGE_MESSAGE {
             // The last read is the one that takes a payload of a power of two, with its header, past that power.
             self.message_bits.0 = room_bits(partial + bytes);
@@ -72,12 +73,17 @@ impl ReadSize {
     /// The room that a message of `partial` bytes so far will probably need: what the one before it took.
     /// That comes from bytes that the peer has really sent, never from a header's word.
     #[inline]
-    pub fn expect_message(&mut self, partial: usize) -> usize {
+    pub fn expect_message(&self, partial: usize) -> usize {
+        let (_, before) = self.message_bits_at(partial);
+        if before == 0 { 0 } else { 1 << before }
+    }
+
+    /// A partial message that has shrunk is a new one.
+    #[inline]
+    fn message_bits_at(&self, partial: usize) -> (u8, u8) {
         let bits = if partial >= LARGE_MESSAGE { room_bits(partial) } else { 0 };
         let (so_far, before) = self.message_bits;
-        let before = if bits < so_far || bits == 0 { so_far } else { before };
-        self.message_bits = (bits, before);
-        if before == 0 { 0 } else { 1 << before }
+        (bits, if bits < so_far || bits == 0 { so_far } else { before })
     }
 
     /// Grows at once, and shrinks only after two small rounds. A round that read nothing says nothing.
@@ -134,13 +140,24 @@ mod tests {
         let mut size = ReadSize::new(&ChannelConfig::default().read_sizes);
         let partials = [0, 100, 65536, 200_000, 0, 65536, 0, 0];
         let expected = [0, 0, 0, 0, 262_144, 262_144, 131_072, 0];
-        assert_eq!(partials.map(|partial| size.expect_message(partial)), expected);
+        let read = |partial| {
+            let expected = size.expect_message(partial);
+            size.record(partial, 1);
+            expected
+        };
+        assert_eq!(partials.map(read), expected);
+    }
+
+    #[test]
+    fn a_read_that_brings_nothing_leaves_the_expectation() {
+        let mut size = ReadSize::new(&ChannelConfig::default().read_sizes);
+        size.record(200_000, 1);
+        assert_eq!([0, 0, 0].map(|partial| size.expect_message(partial)), [262_144; 3]);
     }
 
     #[test]
     fn the_last_read_of_a_message_counts_toward_its_size() {
         let mut size = ReadSize::new(&ChannelConfig::default().read_sizes);
-        size.expect_message(1_000_000);
         size.record(1_000_000, 48_580);
         assert_eq!(size.expect_message(0), 2 << 20);
     }
