@@ -136,6 +136,8 @@ impl Port for Stream {
         self.extend(core, &mut buf).then_some(buf)
     }
 
+    // A system call empties the return predictor, so each frame that is open across one costs a miss.
+    #[inline(always)]
     fn extend(&mut self, core: &Core, buf: &mut ByteBuf) -> bool {
         let Some(socket) = self.socket.get() else {
             core.read_blocked();

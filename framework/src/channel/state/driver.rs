@@ -130,6 +130,7 @@ impl Core {
         self.rest();
     }
 
+    #[inline(always)]
     fn settle(&self, pipe: &mut dyn Pipe, polled: bool) {
         let mut turn = Turn { writes: self.config().write_spin_count, commands: COMMANDS_PER_TURN, polled };
         while self.contain(|| while self.step(pipe, &mut turn) {}).is_none() {

@@ -30,7 +30,7 @@ impl Core {
     }
 
     /// Sends what is flushed, within the turn's budget. Returns whether it tried.
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(&self, pipe: &mut dyn Pipe, turn: &mut Turn) -> bool {
         if self.flushed.get() == 0 || !self.has(Flags::WRITABLE) {
             return false;
