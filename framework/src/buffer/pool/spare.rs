@@ -80,8 +80,8 @@ impl ByteBuf {
         if view.len == 0 {
             // Freed first, so that the same warm block comes back.
             *view = View::default();
-            let capacity = if expected > at_least { step_toward(expected, at_least) } else { 1 };
-            *view = View::start_of(Block::allocate_for_reading(capacity.max(at_least)), 0);
+            let capacity = at_least.max(step_toward(expected, at_least));
+            *view = View::start_of(Block::allocate_for_reading(capacity.max(1)), 0);
             offer = at_least;
         } else if view.room() < if view.len > at_least / 2 && expected > 0 { 1 } else { at_least } {
             let size = at_least.max(view.len);
@@ -121,8 +121,11 @@ impl ByteBuf {
 /// The block for a message that has about `size` bytes so far, and is `expected` to grow.
 ///
 /// It is no larger than [`ByteBuf::compact`] lets a buffer keep, or each turn would move the message twice.
-#[inline(never)]
+#[inline]
 fn step_toward(expected: usize, size: usize) -> usize {
+    if expected <= size {
+        return size;
+    }
     // Memory beyond a chunk is mapped and cleared anew each time, which a guess is not worth.
     let chunk = local::chunk_size();
     let mut step = if size < chunk { expected.min(chunk) } else { expected };
